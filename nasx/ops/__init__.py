@@ -1,0 +1,1 @@
+"""Layers and the arithmetic behind them."""

@@ -1,0 +1,106 @@
+"""The convolution engine that serves both search and retraining."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from nasx.core.errors import NasxError
+from nasx.ops.geometry import Geometry, PaddingMode
+from nasx.ops.methods import METHODS, Workload, cheapest
+from nasx.ops.stencil import Axis, Stencil, constant
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How kernels that share their outputs become one sparse kernel, for an input of a certain size."""
+
+    stencil: Stencil
+    sources: tuple[Tensor, ...]
+    """For padding other than zeros: the input position behind each padded position, for each axis."""
+    slots: Tensor
+    """Where each tap of each kernel lands among the distinct taps; one past the end if it only ever reads zeros."""
+
+    def merge(self, taps: Tensor) -> Tensor:
+        """Add (all taps, outputs, inputs) into the stencil's (*distinct taps, outputs, inputs)."""
+        shape = [len(axis.offsets) for axis in self.stencil]
+        total = taps.new_zeros(math.prod(shape) + 1, *taps.shape[1:]).index_add_(0, self.slots, taps)
+        return total[:-1].unflatten(0, shape)
+
+
+def convolve(x: Tensor, taps: Tensor, kernels: tuple[Geometry, ...], bias: Tensor | None) -> Tensor:
+    """The sum of the convolutions `kernels`, whose weights are the rows of `taps`, kernel after kernel.
+
+    x is (batch, in_channels, *size) and taps is (all taps, out_channels, in_channels / groups).
+    """
+    first = kernels[0]
+    if x.dim() == first.dims + 1:
+        return convolve(x[None], taps, kernels, bias)[0]
+    if x.dim() != first.dims + 2 or x.shape[1] != first.in_channels:
+        raise NasxError(f"Expected (batch, {first.in_channels}, {first.dims} axes) as input, not {tuple(x.shape)}.")
+    plan = plan_for(kernels, tuple(x.shape[2:]), x.device)
+    method = cheapest(workload(first, plan.stencil, x.shape[0], x.device))
+    for dim, source in enumerate(plan.sources, 2):
+        x = x.index_select(dim, source)
+    if method == "direct":
+        y = METHODS[method](x, plan.merge(taps), plan.stencil)
+    else:
+        # Transforms need float32, whatever the precision around them.
+        device, precise = x.device.type, torch.promote_types(taps.dtype, torch.float32)
+        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
+        with torch.autocast(device, enabled=False):
+            y = METHODS[method](x.to(precise), plan.merge(taps.to(precise)), plan.stencil).to(dtype)
+    return y if bias is None else y + bias.to(y.dtype).view(-1, *[1] * first.dims)
+
+
+def workload(geometry: Geometry, stencil: Stencil, batch: int, device: torch.device) -> Workload:
+    return Workload(stencil, batch, geometry.in_channels, geometry.out_channels, geometry.groups, device.type)
+
+
+def as_taps(weight: Tensor) -> Tensor:
+    """torch's (outputs, inputs, *kernel_size) as the engine's (taps, outputs, inputs)."""
+    return weight.flatten(2).permute(2, 0, 1)
+
+
+@constant
+def plan_for(kernels: tuple[Geometry, ...], size: tuple[int, ...], device: torch.device) -> Plan:
+    first = kernels[0]
+    outputs = first.output_size(size)
+    if min(outputs) < 1:
+        raise NasxError(f"An input of size {size} is too small for a kernel of size {first.kernel_size}.")
+    stencil, sources, places = [], [], []
+    for dim, (n, stride, count) in enumerate(zip(size, first.stride, outputs, strict=True)):
+        offsets = sorted({offset for kernel in kernels for offset in kernel.offsets[dim]})
+        span = (count - 1) * stride + 1
+        if first.padding_mode == "zeros":
+            moved = {offset: offset for offset in offsets if -span < offset < n}
+        else:
+            # A periodic signal makes taps a whole period apart the same tap.
+            period = {"circular": n, "reflect": max(2 * n - 2, 1)}.get(first.padding_mode)
+            moved = {o: (o + period // 2) % period - period // 2 if period else max(-span, min(o, n)) for o in offsets}
+            start, stop = min(moved.values()), span + max(moved.values())
+            sources.append(padded_positions(range(start, stop), n, first.padding_mode).to(device))
+            moved, n = {offset: new - start for offset, new in moved.items()}, stop - start
+        distinct = sorted(set(moved.values())) or [0]
+        stencil.append(Axis(n, tuple(distinct), stride, count))
+        places.append({offset: distinct.index(new) for offset, new in moved.items()})
+    grid = {place: slot for slot, place in enumerate(itertools.product(*(range(len(a.offsets)) for a in stencil)))}
+    slots = [
+        grid.get(tuple(place.get(offset, -1) for place, offset in zip(places, tap, strict=True)), len(grid))
+        for kernel in kernels
+        for tap in itertools.product(*kernel.offsets)
+    ]
+    return Plan(tuple(stencil), tuple(sources), torch.tensor(slots, device=device))
+
+
+def padded_positions(positions: Sequence[int], size: int, mode: PaddingMode) -> Tensor:
+    """The input position that each position of an endlessly padded axis repeats."""
+    index = torch.tensor(positions)
+    if mode == "circular":
+        return index % size
+    if mode == "reflect" and size > 1:
+        return size - 1 - (index % (2 * size - 2) - size + 1).abs()
+    return index.clamp(0, size - 1)

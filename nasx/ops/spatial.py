@@ -1,0 +1,58 @@
+"""The methods that need no transform."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from nasx.ops.plain import flat
+from nasx.ops.stencil import Axis, Stencil, constant
+
+CONVOLVE = {1: F.conv1d, 2: F.conv2d, 3: F.conv3d}
+
+
+def direct(x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
+    """torch's own convolution, with the smallest dilated kernel that holds the taps."""
+    for dim, axis in enumerate(stencil):
+        size = axis.extent // axis.spacing + 1
+        if size > len(axis.offsets):
+            dense = taps.new_zeros(*taps.shape[:dim], size, *taps.shape[dim + 1 :])
+            taps = dense.index_copy(dim, _slots(axis, x.device), taps)
+    shared = [max(0, min(axis.margins)) for axis in stencil]
+    uneven = flat(tuple((axis.margins[0] - p, axis.margins[1] - p) for axis, p in zip(stencil, shared, strict=True)))
+    return CONVOLVE[len(stencil)](
+        F.pad(x, uneven) if any(uneven) else x,
+        taps.movedim((-2, -1), (0, 1)).contiguous(),
+        stride=[axis.stride for axis in stencil],
+        padding=shared,
+        dilation=[axis.spacing for axis in stencil],
+        groups=x.shape[1] // taps.shape[-1],
+    )
+
+
+def toeplitz(x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
+    """A depthwise convolution as one inputs-by-outputs matrix per channel."""
+    channels = x.shape[1]
+    filters = F.pad(taps.reshape(-1, channels).T, (0, 1))
+    matrices = filters.gather(1, _tap_between(stencil, x.device).expand(channels, -1))
+    y = torch.bmm(x.flatten(2).transpose(0, 1), matrices.view(channels, math.prod(x.shape[2:]), -1))
+    return y.transpose(0, 1).contiguous().unflatten(2, [axis.outputs for axis in stencil])
+
+
+@constant
+def _slots(axis: Axis, device: torch.device) -> Tensor:
+    return (torch.tensor(axis.offsets, device=device) - axis.offsets[0]) // axis.spacing
+
+
+@constant
+def _tap_between(stencil: Stencil, device: torch.device) -> Tensor:
+    """For each input position and output position, the tap that joins them, or one past the last tap."""
+    count = math.prod(len(axis.offsets) for axis in stencil)
+    index = torch.zeros(1, 1, dtype=torch.long)
+    for axis in stencil:
+        distance = torch.arange(axis.size)[:, None] - torch.arange(0, axis.span, axis.stride)
+        matches = distance[..., None] == torch.tensor(axis.offsets)
+        tap = torch.where(matches.any(-1), matches.byte().argmax(-1), count)
+        index = (index[:, None, :, None] * len(axis.offsets) + tap[:, None, :]).flatten(2).flatten(0, 1)
+    return index.clamp_max(count).flatten().to(device)

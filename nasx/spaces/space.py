@@ -1,0 +1,59 @@
+"""What every search space provides."""
+
+import logging
+from abc import abstractmethod
+from typing import Any
+
+from torch import Tensor, nn
+
+from nasx.core.choice import Relaxation
+from nasx.core.errors import NasxError
+from nasx.core.settings import Settings
+from nasx.surgery.sites import Surgery
+
+Architecture = dict[str, Any]
+"""Plain data that JSON can hold. Its `space` names the kind of space that reads the rest."""
+
+log = logging.getLogger("nasx")
+
+
+class Space(Settings):
+    kind: str
+
+    @abstractmethod
+    def supernet(self, model: nn.Module, example: Tensor, relaxation: Relaxation) -> nn.Module:
+        """A copy of `model` that holds every architecture of the space."""
+
+    @classmethod
+    @abstractmethod
+    def derive(cls, supernet: nn.Module) -> Architecture | None:
+        """The architecture that the supernet prefers, or None if it is of another kind."""
+
+    @classmethod
+    @abstractmethod
+    def build(cls, architecture: Architecture, model: nn.Module, example: Tensor) -> nn.Module:
+        """A copy of `model` with this architecture, to be trained."""
+
+    @classmethod
+    @abstractmethod
+    def describe(cls, architecture: Architecture) -> dict[str, str]:
+        """Each part of the architecture in words."""
+
+
+def searchable(surgery: Surgery) -> nn.Module:
+    """The converted model, once the user knows what was left out. It keeps that list as `skipped_layers`."""
+    reasons = "".join(f"\n  {path or 'the model itself'}: {reason}" for path, reason in surgery.skipped.items())
+    if not surgery.replaced:
+        cause = f"Every convolution was skipped:{reasons}" if reasons else "It has no Conv1d, Conv2d or Conv3d layer."
+        raise NasxError(f"The model has nothing to search. {cause}")
+    if reasons:
+        log.warning("Converted %d layers and skipped %d:%s", len(surgery.replaced), len(surgery.skipped), reasons)
+    vars(surgery.model)["skipped_layers"] = surgery.skipped
+    return surgery.model
+
+
+def check_all_built(surgery: Surgery, wanted: dict[str, Any]) -> nn.Module:
+    for path in wanted.keys() - surgery.replaced:
+        reason = surgery.skipped.get(path, "the model has no such layer")
+        raise NasxError(f"The architecture does not fit this model at {path}: {reason}.")
+    return surgery.model

@@ -1,0 +1,1 @@
+"""Looking inside any model, and replacing its layers."""

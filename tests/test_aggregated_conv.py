@@ -1,0 +1,122 @@
+import copy
+from unittest import mock
+
+import pytest
+import reference
+import torch
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from nasx.ops import engine, fourier, spectral
+from nasx.ops.aggregated import AggregatedConv
+from nasx.ops.geometry import Geometry
+from nasx.ops.methods import METHODS
+from nasx.ops.plain import plain_conv
+
+SIZES = {1: [1, 2, 7, 46, 85, 211, 700], 2: [1, 2, 5, 8, 13, 53], 3: [1, 2, 5, 9]}
+
+
+@st.composite
+def layers(draw, depthwise=None):
+    """An aggregated convolution in double precision with uneven shares, and an input for it."""
+    dims = draw(st.integers(1, 3))
+
+    def axes(values):
+        return draw(st.tuples(*[values] * dims))
+
+    groups = draw(st.integers(1, 3))
+    depthwise = depthwise or draw(st.booleans())
+    channels = [groups * (1 if depthwise else draw(st.integers(1, 3))) for _ in range(2)]
+    geometry = Geometry(
+        *channels,
+        kernel_size=axes(st.integers(1, 4)),
+        dilation=axes(st.integers(1, 2)),
+        stride=axes(st.sampled_from([1, 1, 2, 3])),
+        padding=axes(st.tuples(st.integers(0, 3), st.integers(0, 3))),
+        groups=groups,
+        padding_mode=draw(st.sampled_from(["zeros", "zeros", "circular", "reflect", "replicate"])),
+    )
+    size = axes(st.sampled_from(SIZES[dims]))
+    assume(min(geometry.output_size(size)) > 0)
+    sizes = draw(st.lists(st.integers(1, {1: 19, 2: 7, 3: 4}[dims]), min_size=1, max_size=3, unique=True))
+    dilations = draw(st.lists(st.integers(1, {1: 15, 2: 7, 3: 3}[dims]), min_size=1, max_size=2, unique=True))
+    torch.manual_seed(0)
+    layer = AggregatedConv(geometry, sizes, dilations, causal=draw(st.booleans()), init_std=1).double()
+    layer.choice.value.data = torch.randn_like(layer.choice.value).softmax(0)
+    layer.bias.data.normal_()
+    return layer, torch.randn(draw(st.integers(1, 3)), channels[0], *size, dtype=torch.double, requires_grad=True)
+
+
+def check(layer, x, tolerance=1e-9):
+    expected = reference.mixed_results(layer, x)
+    reference.assert_same_values_and_gradients(layer(x), expected, [x, *layer.parameters()], tolerance)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@settings(max_examples=120)
+@given(data=st.data())
+def test_every_method_equals_the_weighted_sum_of_convolutions(method, data):
+    layer, x = data.draw(layers(depthwise=method == "toeplitz"))
+    assume(method != "toeplitz" or x[0, 0].numel() < 800)
+    with mock.patch.object(engine, "cheapest", lambda work: method):
+        check(layer, x)
+
+
+@given(layers())
+def test_the_chosen_method_equals_the_weighted_sum_of_convolutions(case):
+    check(*case)
+
+
+@given(layers())
+def test_working_in_chunks_changes_nothing(case):
+    def one_at_a_time(count, bytes_each, device):
+        return fourier.chunks(count, 2**40, device)
+
+    with mock.patch.object(spectral, "chunks", one_at_a_time), mock.patch.object(engine, "cheapest", lambda _: "spectral"):
+        check(*case)
+
+
+@settings(max_examples=200)
+@given(layers())
+def test_each_candidate_can_be_written_as_ordinary_layers(case):
+    layer, x = case
+    for index, geometry in enumerate(layer.candidates):
+        plain = plain_conv(geometry, x.shape[2:], layer.weight_of(index), None)
+        assert all(type(module).__module__.startswith("torch.nn") for module in plain.modules())
+        torch.testing.assert_close(plain(x), reference.conv(x, layer.weight_of(index), geometry))
+
+
+def same(dims, channels=4, groups=1):
+    return Geometry(channels, channels, (3,) * dims, (1,) * dims, (1,) * dims, ((1, 1),) * dims, groups)
+
+
+def test_candidates_are_centred_like_torch_pads_them():
+    layer, x = AggregatedConv(same(2), [3, 7], [1, 3], bias=False), torch.randn(2, 4, 9, 12)
+    pairs = enumerate([(3, 1), (3, 3), (7, 1), (7, 3)])
+    expected = sum(torch.conv2d(x, layer.weight_of(i), padding=d * (k // 2), dilation=d) for i, (k, d) in pairs) / 4
+    torch.testing.assert_close(layer(x), expected)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("groups", [1, 16])
+@pytest.mark.parametrize("size", [(46,), (85,), (1000,), (5000,), (31, 40), (9, 12, 7)])
+def test_is_a_drop_in_layer(device, groups, size):
+    layer = AggregatedConv(same(len(size), 16, groups), [3, 5], [1, 7], init_std=0.1)
+    x = torch.randn(3, 16, *size, device=device, requires_grad=True)
+    with torch.inference_mode():
+        layer.to(device)(x.detach())
+    layer = AggregatedConv(same(len(size), 16, groups), [3, 5], [1, 7], init_std=0.1).to(device)
+    check(copy.deepcopy(layer).double(), x.double())
+    expected = reference.mixed_results(layer, x)
+    torch.testing.assert_close(layer(x[0]), expected[0], atol=2e-3, rtol=0)
+    with torch.autocast(device, torch.bfloat16):
+        y = layer(x)
+    y.float().sum().backward()
+    assert y.dtype == torch.bfloat16
+    assert layer.taps.grad.isfinite().all()
+    torch.testing.assert_close(y.float(), expected, atol=0.1, rtol=0)
+
+
+def test_a_wrong_input_is_named():
+    with pytest.raises(ValueError, match=r"\(2, 5, 9\)"):
+        AggregatedConv(same(1), [3], [1])(torch.randn(2, 5, 9))
