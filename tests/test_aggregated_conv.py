@@ -7,7 +7,7 @@ import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from nasx.ops import engine, fourier, spectral
+from nasx.ops import engine, memory, response, spectral
 from nasx.ops.aggregated import AggregatedConv
 from nasx.ops.geometry import Geometry
 from nasx.ops.methods import METHODS
@@ -70,9 +70,9 @@ def test_the_chosen_method_equals_the_weighted_sum_of_convolutions(case):
 @given(layers())
 def test_working_in_chunks_changes_nothing(case):
     def one_at_a_time(count, bytes_each, device):
-        return fourier.chunks(count, 2**40, device)
+        return memory.chunks(count, 2**40, device)
 
-    with mock.patch.object(spectral, "chunks", one_at_a_time), mock.patch.object(engine, "cheapest", lambda _: "spectral"):
+    with mock.patch.object(spectral, "chunks", one_at_a_time), mock.patch.object(response, "chunks", one_at_a_time), mock.patch.object(engine, "cheapest", lambda _: "spectral"):
         check(*case)
 
 
@@ -120,3 +120,10 @@ def test_is_a_drop_in_layer(device, groups, size):
 def test_a_wrong_input_is_named():
     with pytest.raises(ValueError, match=r"\(2, 5, 9\)"):
         AggregatedConv(same(1), [3], [1])(torch.randn(2, 5, 9))
+
+
+@pytest.mark.parametrize(("size", "groups"), [((700,), 1), ((300,), 2), ((20, 9), 1)])
+def test_wide_layers_equal_the_weighted_sum_of_convolutions(size, groups):
+    layer = AggregatedConv(same(len(size), 64, groups), [3, 5], [1, 7]).double()
+    with mock.patch.object(engine, "cheapest", lambda work: "spectral"):
+        check(layer, torch.randn(2, 64, *size, dtype=torch.double, requires_grad=True))

@@ -50,7 +50,7 @@ class AggregatedConv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         shares = self.choice().index_select(0, self.owners)
-        return convolve(x, self.taps * shares[:, None, None], self.candidates, self.bias)
+        return convolve(x, self.taps, self.candidates, self.bias, shares)
 
     def extra_repr(self) -> str:
         first = self.candidates[0]

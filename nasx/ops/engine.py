@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from nasx.core.errors import NasxError
@@ -21,24 +22,29 @@ class Plan:
     stencil: Stencil
     sources: tuple[Tensor, ...]
     """For padding other than zeros: the input position behind each padded position, for each axis."""
-    slots: Tensor
-    """Where each tap of each kernel lands among the distinct taps; one past the end if it only ever reads zeros."""
+    order: Tensor
+    """The kernels' taps, sorted by the distinct tap that they land on, less those that only ever read zeros."""
+    starts: Tensor
+    """Where each distinct tap begins in `order`."""
 
-    def merge(self, taps: Tensor) -> Tensor:
-        """Add (all taps, outputs, inputs) into the stencil's (*distinct taps, outputs, inputs)."""
-        shape = [len(axis.offsets) for axis in self.stencil]
-        total = taps.new_zeros(math.prod(shape) + 1, *taps.shape[1:]).index_add_(0, self.slots, taps)
-        return total[:-1].unflatten(0, shape)
+    def merge(self, taps: Tensor, scales: Tensor | None = None) -> Tensor:
+        """Add scaled (all taps, outputs, inputs) into the stencil's (*distinct taps, outputs, inputs)."""
+        scales = None if scales is None else scales.to(taps.dtype).index_select(0, self.order)
+        total = F.embedding_bag(self.order, taps.flatten(1), self.starts, mode="sum", per_sample_weights=scales)
+        return total.view(*(len(axis.offsets) for axis in self.stencil), *taps.shape[1:])
 
 
-def convolve(x: Tensor, taps: Tensor, kernels: tuple[Geometry, ...], bias: Tensor | None) -> Tensor:
+def convolve(
+    x: Tensor, taps: Tensor, kernels: tuple[Geometry, ...], bias: Tensor | None, scales: Tensor | None = None
+) -> Tensor:
     """The sum of the convolutions `kernels`, whose weights are the rows of `taps`, kernel after kernel.
 
     x is (batch, in_channels, *size) and taps is (all taps, out_channels, in_channels / groups).
+    `scales` multiplies each row.
     """
     first = kernels[0]
     if x.dim() == first.dims + 1:
-        return convolve(x[None], taps, kernels, bias)[0]
+        return convolve(x[None], taps, kernels, bias, scales)[0]
     if x.dim() != first.dims + 2 or x.shape[1] != first.in_channels:
         raise NasxError(f"Expected (batch, {first.in_channels}, {first.dims} axes) as input, not {tuple(x.shape)}.")
     plan = plan_for(kernels, tuple(x.shape[2:]), x.device)
@@ -46,14 +52,14 @@ def convolve(x: Tensor, taps: Tensor, kernels: tuple[Geometry, ...], bias: Tenso
     for dim, source in enumerate(plan.sources, 2):
         x = x.index_select(dim, source)
     if method == "direct":
-        y = METHODS[method](x, plan.merge(taps), plan.stencil)
+        y = METHODS[method](x, plan.merge(taps, scales), plan.stencil)
     else:
         # Transforms need float32, whatever the precision around them.
         device, precise = x.device.type, torch.promote_types(taps.dtype, torch.float32)
         dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
         with torch.autocast(device, enabled=False):
-            y = METHODS[method](x.to(precise), plan.merge(taps.to(precise)), plan.stencil).to(dtype)
-    return y if bias is None else y + bias.to(y.dtype).view(-1, *[1] * first.dims)
+            y = METHODS[method](x.to(precise), plan.merge(taps.to(precise), scales), plan.stencil).to(dtype)
+    return y if bias is None else y.add_(bias.to(y.dtype).view(-1, *[1] * first.dims))
 
 
 def workload(geometry: Geometry, stencil: Stencil, batch: int, device: torch.device) -> Workload:
@@ -93,7 +99,9 @@ def plan_for(kernels: tuple[Geometry, ...], size: tuple[int, ...], device: torch
         for kernel in kernels
         for tap in itertools.product(*kernel.offsets)
     ]
-    return Plan(tuple(stencil), tuple(sources), torch.tensor(slots, device=device))
+    landings, order = torch.tensor(slots, device=device).sort(stable=True)
+    starts = torch.searchsorted(landings, torch.arange(len(grid), device=device))
+    return Plan(tuple(stencil), tuple(sources), order[landings < len(grid)], starts)
 
 
 def padded_positions(positions: Sequence[int], size: int, mode: PaddingMode) -> Tensor:

@@ -1,22 +1,16 @@
 """Real Fourier transforms that pad on the way in and crop on the way out."""
 
 import math
-from collections.abc import Iterator
 
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
+from nasx.ops.memory import scratch
 from nasx.ops.stencil import Stencil, constant
 
 # Up to this many points, multiplying by the DFT matrix beats padding and an FFT.
 _SHORT = {1: 160, 2: 32, 3: 32}
-
-
-def chunks(count: int, bytes_each: int, device: torch.device) -> Iterator[slice]:
-    """Split work so that temporaries stay in a CPU's cache, or within a small part of a GPU's memory."""
-    step = max(1, (2**22 if device.type == "cpu" else 2**29) // bytes_each)
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 def transform_size(stencil: Stencil) -> tuple[int, ...]:
@@ -29,6 +23,19 @@ def _is_short(stencil: Stencil) -> bool:
     return max(axis.period for axis in stencil) <= _SHORT[len(stencil)]
 
 
+def waves(positions: Tensor, period: int, half: bool) -> Tensor:
+    """exp(2 pi i frequency position / period), as (frequencies, positions)."""
+    frequencies = torch.arange(period // 2 + 1 if half else period)
+    return torch.exp(torch.outer(frequencies, positions).remainder(period).double() * (2j * math.pi / period))
+
+
+def inverse_weights(period: int, half: bool) -> Tensor:
+    """In a half spectrum, every frequency but the first and the middle stands for its mirror image too."""
+    weights = torch.full((period // 2 + 1 if half else period,), 1 / period, dtype=torch.double)
+    weights[1 : period - len(weights) + 1] *= 2
+    return weights
+
+
 class Grid:
     """The transform of values that sit at `positions` of a periodic grid that is zero elsewhere, by matrices.
 
@@ -39,14 +46,10 @@ class Grid:
         self.shape = tuple(len(p) for p in positions)
         self.frequencies = (*period[:-1], period[-1] // 2 + 1)
         self.analysis, self.synthesis = [], []
-        for where, n, count in zip(positions, period, self.frequencies, strict=True):
-            angle = torch.outer(torch.arange(count), where).remainder(n).double() * (2 * math.pi / n)
-            basis = torch.complex(angle.cos(), -angle.sin())
-            # Each frequency of a half spectrum but the first and the middle stands for its mirror image too.
-            copies = torch.ones(count, 1, dtype=torch.double)
-            copies[1 : n - count + 1] = 2
-            self.analysis.append(basis.to(device, dtype.to_complex()))
-            self.synthesis.append((basis * copies / n).mH.resolve_conj().contiguous().to(device, dtype.to_complex()))
+        for dim, (where, n) in enumerate(zip(positions, period, strict=True), 1):
+            basis = waves(where, n, half := dim == len(period))
+            self.analysis.append(basis.conj_physical().to(device, dtype.to_complex()))
+            self.synthesis.append((basis.T * inverse_weights(n, half)).contiguous().to(device, dtype.to_complex()))
         self.real_analysis = torch.view_as_real(self.analysis[-1].T.contiguous()).flatten(1)
         self.real_synthesis = torch.view_as_real(self.synthesis[-1].conj().resolve_conj()).flatten(1).T
 
@@ -73,7 +76,8 @@ class FastGrid:
         self.axes = tuple(range(-len(period), 0))
 
     def forward(self, values: Tensor) -> Tensor:
-        padded = values.new_zeros(*values.shape[: -len(self.period)], *self.period)
+        shape = *values.shape[: -len(self.period)], *self.period
+        padded = scratch("padded", shape, values.dtype, values.device).zero_()
         padded[self.window] = values
         return torch.fft.rfftn(padded, dim=self.axes)
 

@@ -45,7 +45,7 @@ class _Prices:
     spectral_call: float
 
 
-_CPU = _Prices(0.016, 0.35, 0.033, 1.0, 2.6, 400_000)
+_CPU = _Prices(0.011, 0.6, 0.033, 1.0, 3.3, 500_000)
 _GPU = _Prices(0.00006, 0.002, 0.00015, 0.01, 0.03, 500_000)
 
 
@@ -91,7 +91,9 @@ def _direct_cost(work: Workload, price: _Prices) -> float:
         return products * work.groups * price.depthwise_product
     # Narrow layers leave vector lanes empty.
     inputs, outputs = max(work.in_channels // work.groups, 4), max(work.out_channels // work.groups, 16)
-    return products * work.groups * inputs * outputs * price.direct_product
+    # oneDNN has no fast weight gradient for kernels wider than 14.
+    slow = work.device == "cpu" and work.stencil[-1].extent // work.stencil[-1].spacing >= 14
+    return products * work.groups * inputs * outputs * price.direct_product * (2.2 if slow else 1)
 
 
 def _spectral_cost(work: Workload, stencil: Stencil, tiles: int, price: _Prices) -> float:

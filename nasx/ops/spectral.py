@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from nasx.ops.fourier import FastGrid, Grid, along, chunks, grids
+from nasx.ops.fourier import FastGrid, Grid, grids
+from nasx.ops.memory import chunks, scratch
+from nasx.ops.response import response_of
 from nasx.ops.stencil import Stencil
 
 
@@ -48,68 +50,63 @@ class _Depthwise(torch.autograd.Function):
 
 
 class _ChannelMixing(torch.autograd.Function):
-    """One matrix product per frequency and group.
-
-    The kernel's spectrum would be the largest array by far, so it is made a band at a time and never kept.
-    """
+    """One matrix product for each frequency and group."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
-        inputs, outputs, kernel = ctx.grids = grids(stencil, x.dtype, x.device)
-        groups = ctx.groups = x.shape[1] // taps.shape[-1]
-        signal = _to_frequencies(inputs, x, groups)
-        partial = taps.to(signal.dtype)
-        for axis in range(len(stencil) - 1, 0, -1):
-            partial = along(kernel.analysis[axis], partial, axis)
-        product = signal.new_empty(*signal.shape[:-1], taps.shape[-2] // groups)
-        for band in chunks(len(signal), partial[0].nbytes, x.device):
-            response = _response(kernel, partial, band, groups)
-            torch.bmm(signal[band].flatten(0, 1), response.mT, out=product[band].flatten(0, 1))
+        inputs, outputs, _ = ctx.grids = grids(stencil, x.dtype, x.device)
+        kernel = ctx.kernel = response_of(stencil, x.dtype, x.device)
+        groups = x.shape[1] // taps.shape[-1]
+        filters = taps.shape[-2] // groups, taps.shape[-1]
+        signal = x.new_empty(_layout(inputs, x, groups), dtype=x.dtype.to_complex())
+        _to_frequencies(inputs, x, signal)
+        partial = kernel.start(taps)
+        product = scratch("product", (*signal.shape[:-1], filters[0]), signal.dtype, x.device)
+        for tile in kernel.tiles(partial):
+            response = kernel.finish(partial, tile).reshape(-1, *filters)
+            torch.bmm(signal[tile].flatten(0, 2), response.mT, out=product[tile].flatten(0, 2))
         ctx.save_for_backward(signal, partial)
-        return _from_frequencies(outputs, product, groups)
+        return _from_frequencies(outputs, product)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, Tensor, None]:
-        inputs, outputs, kernel = ctx.grids
+        (inputs, outputs, _), kernel = ctx.grids, ctx.kernel
         signal, partial = ctx.saved_tensors
-        groups = ctx.groups
         # With the error conjugated once, no product below needs a conjugate copy of a larger array.
-        error = _to_frequencies(outputs, dy, groups).conj_physical_()
-        back = torch.empty_like(signal) if ctx.needs_input_grad[0] else None
-        dtaps = partial.new_zeros(partial.shape)
-        for band in chunks(len(signal), partial[0].nbytes, dy.device):
-            errors = error[band].flatten(0, 1)
-            correlation = torch.bmm(errors.mT, signal[band].flatten(0, 1)).view(band.stop - band.start, -1)
-            dtaps.view(len(dtaps), -1).addmm_(kernel.synthesis[0][:, band].conj_physical(), correlation)
+        error = scratch("error", _layout(outputs, dy, signal.shape[2]), signal.dtype, dy.device)
+        _to_frequencies(outputs, dy, error, conjugate=True)
+        back = scratch("product", signal.shape, signal.dtype, dy.device) if ctx.needs_input_grad[0] else None
+        total = kernel.new_total(partial)
+        for tile in kernel.tiles(partial):
+            errors = error[tile].flatten(0, 2)
+            kernel.accumulate(total, tile, torch.bmm(errors.mT, signal[tile].flatten(0, 2)))
             if back is not None:
-                torch.bmm(errors, _response(kernel, partial, band, groups), out=back[band].flatten(0, 1))
-        for axis in range(1, len(kernel.shape)):
-            dtaps = along(kernel.synthesis[axis].conj_physical(), dtaps, axis)
-        dx = None if back is None else _from_frequencies(inputs, back.conj_physical_(), groups)
-        return dx, dtaps.real, None
+                response = kernel.finish(partial, tile).reshape(len(errors), -1, signal.shape[-1])
+                torch.bmm(errors, response, out=back[tile].flatten(0, 2))
+        dx = None if back is None else _from_frequencies(inputs, back, conjugate=True)
+        return dx, kernel.gradient(total), None
 
 
-def _response(kernel: Grid, partial: Tensor, band: slice, groups: int) -> Tensor:
-    """Finish the kernel's transform for a band of the first axis: (frequencies * groups, outputs, inputs)."""
-    outputs, inputs = partial.shape[-2:]
-    return (kernel.analysis[0][band] @ partial.flatten(1)).view(-1, outputs // groups, inputs)
+def _layout(grid: Grid | FastGrid, x: Tensor, groups: int) -> tuple[int, ...]:
+    """A spectrum is (other frequencies, first axis's frequencies, groups, batch, channels in a group)."""
+    return math.prod(grid.frequencies[1:]), grid.frequencies[0], groups, len(x), x.shape[1] // groups
 
 
-def _to_frequencies(grid: Grid | FastGrid, x: Tensor, groups: int) -> Tensor:
-    """(batch, channels, *size) to (first axis's frequencies, other frequencies * groups, batch, channels a group)."""
-    count, width = math.prod(grid.frequencies), x.shape[1] // groups
-    spectrum = x.new_empty(count, groups, len(x), width, dtype=x.dtype.to_complex())
-    for part in chunks(len(x), spectrum[:, :, 0].nbytes, x.device):
-        spectrum[:, :, part] = grid.forward(x[part]).reshape(-1, groups, width, count).permute(3, 1, 0, 2)
-    return spectrum.view(grid.frequencies[0], -1, len(x), width)
+def _to_frequencies(grid: Grid | FastGrid, x: Tensor, spectrum: Tensor, conjugate: bool = False) -> None:
+    others, first, groups, batch, width = spectrum.shape
+    for part in chunks(batch, spectrum[..., 0, :].nbytes, x.device):
+        rows = grid.forward(x[part])
+        rows = rows.conj_physical_() if conjugate else rows
+        spectrum[..., part, :] = rows.reshape(-1, groups, width, first, others).permute(4, 3, 1, 0, 2)
 
 
-def _from_frequencies(grid: Grid | FastGrid, spectrum: Tensor, groups: int) -> Tensor:
-    batch, width = spectrum.shape[2:]
-    spectrum = spectrum.view(-1, groups, batch, width)
+def _from_frequencies(grid: Grid | FastGrid, spectrum: Tensor, conjugate: bool = False) -> Tensor:
+    groups, batch, width = spectrum.shape[2:]
     y = spectrum.real.new_empty(batch, groups * width, *grid.shape)
-    for part in chunks(batch, spectrum[:, :, 0].nbytes, y.device):
-        rows = spectrum[:, :, part].permute(2, 1, 3, 0).contiguous()
+    for part in chunks(batch, spectrum[..., 0, :].nbytes, y.device):
+        # Gathering the samples first keeps the transposition in cache.
+        rows = spectrum[..., part, :].contiguous().permute(3, 2, 4, 1, 0).contiguous()
+        rows = rows.conj_physical_() if conjugate else rows
         y[part] = grid.inverse(rows.view(-1, groups * width, *grid.frequencies))
     return y
