@@ -17,15 +17,15 @@ SIZES = {1: [1, 2, 7, 46, 85, 211, 700], 2: [1, 2, 5, 8, 13, 53], 3: [1, 2, 5, 9
 
 
 @st.composite
-def layers(draw, depthwise=None):
+def layers(draw, method=None):
     """An aggregated convolution in double precision with uneven shares, and an input for it."""
-    dims = draw(st.integers(1, 3))
+    dims = 1 if method == "three_products" else draw(st.integers(1, 3))
 
     def axes(values):
         return draw(st.tuples(*[values] * dims))
 
-    groups = draw(st.integers(1, 3))
-    depthwise = depthwise or draw(st.booleans())
+    groups = 1 if method == "three_products" else draw(st.integers(1, 3))
+    depthwise = method == "toeplitz" or draw(st.booleans())
     channels = [groups * (1 if depthwise else draw(st.integers(1, 3))) for _ in range(2)]
     geometry = Geometry(
         *channels,
@@ -56,7 +56,7 @@ def check(layer, x, tolerance=1e-9):
 @settings(max_examples=120)
 @given(data=st.data())
 def test_every_method_equals_the_weighted_sum_of_convolutions(method, data):
-    layer, x = data.draw(layers(depthwise=method == "toeplitz"))
+    layer, x = data.draw(layers(method))
     assume(method != "toeplitz" or x[0, 0].numel() < 800)
     with mock.patch.object(engine, "cheapest", lambda work: method):
         check(layer, x)
@@ -72,7 +72,11 @@ def test_working_in_chunks_changes_nothing(case):
     def one_at_a_time(count, bytes_each, device):
         return memory.chunks(count, 2**40, device)
 
-    with mock.patch.object(spectral, "chunks", one_at_a_time), mock.patch.object(response, "chunks", one_at_a_time), mock.patch.object(engine, "cheapest", lambda _: "spectral"):
+    with (
+        mock.patch.object(spectral, "chunks", one_at_a_time),
+        mock.patch.object(response, "chunks", one_at_a_time),
+        mock.patch.object(engine, "cheapest", lambda _: "spectral"),
+    ):
         check(*case)
 
 

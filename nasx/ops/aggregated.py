@@ -37,6 +37,9 @@ class AggregatedConv(nn.Module):
         dims = geometry.dims
         self.candidates = tuple(geometry.with_kernel(per_axis(k, dims), per_axis(d, dims), causal) for k, d in pairs)
         self.choice = Choice([f"k{k}d{d}" for k, d in pairs], relaxation)
+        sizes = {"kernel_size": [k for k, _ in pairs], "receptive_field": [d * (k - 1) + 1 for k, d in pairs]}
+        for measure, values in sizes.items():
+            self.choice.register_buffer(measure, torch.tensor(values, dtype=torch.float32), persistent=False)
         self.tap_counts = [math.prod(candidate.kernel_size) for candidate in self.candidates]
         channels = geometry.out_channels, geometry.in_channels // geometry.groups
         self.taps = nn.Parameter(init_std * torch.randn(sum(self.tap_counts), *channels))

@@ -1,7 +1,6 @@
 """The convolution engine that serves both search and retraining."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 

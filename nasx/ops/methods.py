@@ -14,6 +14,7 @@ from nasx.ops.fourier import transform_size
 from nasx.ops.spatial import direct, toeplitz
 from nasx.ops.spectral import spectral
 from nasx.ops.stencil import Stencil
+from nasx.ops.three_products import three_products
 from nasx.ops.tiling import Blocks, Interleaved, Tiling
 
 Method = Callable[[Tensor, Tensor, Stencil], Tensor]
@@ -58,7 +59,12 @@ def _tiled(tiling: type[Tiling]) -> Method:
 
 
 _TILINGS: dict[str, type[Tiling]] = {"interleaved": Interleaved, "blocks": Blocks}
-METHODS: dict[str, Method] = {"direct": direct, "toeplitz": toeplitz, "spectral": spectral}
+METHODS: dict[str, Method] = {
+    "direct": direct,
+    "toeplitz": toeplitz,
+    "three_products": three_products,
+    "spectral": spectral,
+}
 METHODS |= {name: _tiled(tiling) for name, tiling in _TILINGS.items()}
 
 
@@ -78,6 +84,8 @@ def costs(work: Workload) -> dict[str, float]:
     if work.depthwise:
         per_entry = work.batch * price.matrix_product + 2 * price.moved_value
         estimates["toeplitz"] = moving + work.groups * inputs * outputs * per_entry
+    if len(work.stencil) == 1 and work.groups == 1 and inputs <= 2048:
+        estimates["three_products"] = _three_products_cost(work, price)
     for name, tiling in _TILINGS.items():
         tiles = tiling(work.stencil)
         if (count := math.prod(tiles.counts)) > 1:
@@ -104,3 +112,13 @@ def _spectral_cost(work: Workload, stencil: Stencil, tiles: int, price: _Prices)
     filters = work.in_channels * work.out_channels // work.groups
     per_point = 2 * (batch + len(stencil[0].offsets)) * price.matrix_product + price.moved_value / 2
     return price.spectral_call + transforms + points * filters * per_point
+
+
+def _three_products_cost(work: Workload, price: _Prices) -> float:
+    (axis,), filters = work.stencil, work.in_channels * work.out_channels
+    transforms = work.batch * (work.in_channels * axis.size + work.out_channels * axis.outputs) * 2 / 3
+    products = transforms + filters * (work.batch + len(axis.offsets))
+    moved = work.batch * (work.in_channels + work.out_channels) + filters
+    return price.spectral_call / 3 + 1.5 * axis.period * (
+        products * price.matrix_product + moved * price.moved_value / 2
+    )

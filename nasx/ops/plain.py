@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from nasx.ops.geometry import CONVS, Geometry, Padding, PaddingMode
 
-_PADS: dict[PaddingMode, tuple[Any, ...]] = {
+PADS: dict[PaddingMode, tuple[Any, ...]] = {
     "zeros": (nn.ZeroPad1d, nn.ZeroPad2d, nn.ZeroPad3d),
     "circular": (nn.CircularPad1d, nn.CircularPad2d, nn.CircularPad3d),
     "reflect": (nn.ReflectionPad1d, nn.ReflectionPad2d, nn.ReflectionPad3d),
@@ -30,7 +30,7 @@ def plain_conv(geometry: Geometry, size: Sequence[int], weight: Tensor, bias: Te
     conv.bias = None if bias is None else nn.Parameter(bias.detach().clone())
     if pads_itself or not pads:
         return conv
-    layers = {f"pad{i}": _PADS[mode][g.dims - 1](flat(amounts)) for i, (mode, amounts) in enumerate(pads)}
+    layers = {f"pad{i}": PADS[mode][g.dims - 1](flat(amounts)) for i, (mode, amounts) in enumerate(pads)}
     return nn.Sequential(OrderedDict(layers, conv=conv))
 
 

@@ -1,5 +1,6 @@
 """Spaces by name, and the functions that work on any of them."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from nasx.core.choice import Relaxation
 from nasx.core.errors import NasxError, suggest
 from nasx.core.settings import merged, read_preset
 from nasx.spaces.dash import Dash
-from nasx.spaces.space import Architecture, Space
+from nasx.spaces.space import Architecture, Space, skipped_layers
 from nasx.spaces.unsearched import Unsearched
 
 KINDS: dict[str, type[Space]] = {"dash": Dash, "none": Unsearched}
@@ -33,7 +34,11 @@ def convert(model: nn.Module, example: Tensor, space: str | Path = "dash", **set
     choices are relaxed: `parameterization`, `sampling` and `temperature`.
     """
     relaxation = Relaxation.parse({key: settings.pop(key) for key in Relaxation.model_fields if key in settings})
-    return parse_space(merged(read_preset("search_spaces", space), settings)).supernet(model, example, relaxation)
+    values = {key: value for key, value in read_preset("search_spaces", space).items() if key != "defaults"}
+    supernet = parse_space(merged(values, settings)).supernet(model, example, relaxation)
+    if skipped := skipped_layers(supernet):
+        logging.getLogger("nasx").warning(skipped)
+    return supernet
 
 
 def derive(supernet: nn.Module) -> Architecture:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -39,6 +39,9 @@ class Dash(Space):
     causal: bool | None = None
     init_std: PositiveFloat = 0.01
 
+    def with_causality(self, causal: bool | None) -> Self:
+        return self.changed(causal=causal) if self.causal is None else self
+
     def supernet(self, model: nn.Module, example: Tensor, relaxation: Relaxation) -> nn.Module:
         causal = self.causal
 
@@ -46,7 +49,7 @@ class Dash(Space):
             nonlocal causal
             conv, geometry = convolution_at(site)
             if max(geometry.kernel_size) == 1 and not self.pointwise:
-                raise Skip("it is pointwise (pointwise=True searches those too)")
+                raise Skip("it is pointwise, and the setting `pointwise` is off")
             if self.depthwise and geometry.in_channels == geometry.out_channels:
                 geometry = replace(geometry, groups=geometry.in_channels)
             causal = is_causal(model, example) if causal is None else causal
@@ -77,7 +80,11 @@ class Dash(Space):
         for path, layer in supernet.named_modules():
             if isinstance(layer, AggregatedConv):
                 best = layer.candidates[layer.choice.best()]
-                layers[path] = {"kernel_size": best.kernel_size[0], "dilation": best.dilation[0], "causal": layer.causal}
+                layers[path] = {
+                    "kernel_size": best.kernel_size[0],
+                    "dilation": best.dilation[0],
+                    "causal": layer.causal,
+                }
         return {"space": "dash", "layers": layers} if layers else None
 
     @classmethod
@@ -98,7 +105,9 @@ class Dash(Space):
 
     @classmethod
     def describe(cls, architecture: Architecture) -> dict[str, str]:
-        return {path: f"size {k['kernel_size']}, dilation {k['dilation']}" for path, k in architecture["layers"].items()}
+        return {
+            path: f"size {k['kernel_size']}, dilation {k['dilation']}" for path, k in architecture["layers"].items()
+        }
 
 
 def discretize(supernet: nn.Module, example: Tensor) -> nn.Module:

@@ -1,8 +1,7 @@
 """What every search space provides."""
 
-import logging
 from abc import abstractmethod
-from typing import Any
+from typing import Any, Self
 
 from torch import Tensor, nn
 
@@ -14,11 +13,13 @@ from nasx.surgery.sites import Surgery
 Architecture = dict[str, Any]
 """Plain data that JSON can hold. Its `space` names the kind of space that reads the rest."""
 
-log = logging.getLogger("nasx")
-
 
 class Space(Settings):
     kind: str
+
+    def with_causality(self, causal: bool | None) -> Self:
+        """This space for a backbone that is known to look only backwards, or known not to."""
+        return self
 
     @abstractmethod
     def supernet(self, model: nn.Module, example: Tensor, relaxation: Relaxation) -> nn.Module:
@@ -41,15 +42,18 @@ class Space(Settings):
 
 
 def searchable(surgery: Surgery) -> nn.Module:
-    """The converted model, once the user knows what was left out. It keeps that list as `skipped_layers`."""
-    reasons = "".join(f"\n  {path or 'the model itself'}: {reason}" for path, reason in surgery.skipped.items())
-    if not surgery.replaced:
-        cause = f"Every convolution was skipped:{reasons}" if reasons else "It has no Conv1d, Conv2d or Conv3d layer."
-        raise NasxError(f"The model has nothing to search. {cause}")
-    if reasons:
-        log.warning("Converted %d layers and skipped %d:%s", len(surgery.replaced), len(surgery.skipped), reasons)
+    """The converted model, which keeps what was left out, and why, as `skipped_layers`."""
     vars(surgery.model)["skipped_layers"] = surgery.skipped
+    if not surgery.replaced:
+        cause = skipped_layers(surgery.model) or "It has no Conv1d, Conv2d or Conv3d layer."
+        raise NasxError(f"The model has nothing to search. {cause}")
     return surgery.model
+
+
+def skipped_layers(supernet: nn.Module) -> str:
+    skipped = getattr(supernet, "skipped_layers", {})
+    reasons = "".join(f"\n  {path or 'the model itself'}: {reason}" for path, reason in skipped.items())
+    return reasons and f"These convolutions were skipped:{reasons}"
 
 
 def check_all_built(surgery: Surgery, wanted: dict[str, Any]) -> nn.Module:

@@ -1,0 +1,24 @@
+"""Backbones by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nasx.backbones.backbone import Backbone
+from nasx.backbones.external import Imported, Timm
+from nasx.backbones.tcn import Tcn
+from nasx.backbones.wrn import Wrn
+from nasx.backbones.wrn1d import Wrn1d
+from nasx.core.errors import NasxError, suggest
+
+BACKBONES: dict[str, type[Backbone]] = {"wrn": Wrn, "wrn1d": Wrn1d, "tcn": Tcn}
+
+
+def parse_backbone(values: Mapping[str, Any]) -> Backbone:
+    name = str(values.get("name", "wrn"))
+    kind = Timm if name.startswith("timm/") else Imported if ":" in name else BACKBONES.get(name)
+    if kind is None:
+        raise NasxError(
+            f"Unknown backbone {name}. {suggest(name, BACKBONES)} "
+            "A timm model is timm/NAME, and your own is package.module:NAME or file.py:NAME."
+        )
+    return kind.parse({**values, "name": name}, "backbone.")

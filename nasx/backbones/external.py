@@ -1,0 +1,97 @@
+"""Backbones from outside nasx: timm's by name, and the user's by import path."""
+
+import importlib
+import inspect
+import runpy
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue, field_validator
+from torch import nn
+
+from nasx.backbones.backbone import Backbone
+from nasx.core.errors import NasxError, import_extra, suggest
+from nasx.core.signature import Signature
+
+
+class Timm(Backbone):
+    """`timm/resnet18`. `arguments` go to timm.create_model."""
+
+    arguments: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies it)
+
+    @property
+    def runs_outside_code(self) -> bool:
+        return bool(self.arguments) or ":" in self.name
+
+    def network(self, signature: Signature) -> nn.Module:
+        self._require_dims(signature, 2)
+        timm, name = import_extra("timm", "timm"), self.name.removeprefix("timm/")
+        if not timm.is_model(name):
+            raise NasxError(f"timm has no model {name}. {suggest(name, timm.list_models()).split(':')[0]}")
+        task = {"in_chans": signature.channels, "num_classes": signature.outputs, "drop_rate": self.dropout}
+        try:
+            return timm.create_model(name, **(task | self.arguments))
+        except TypeError as error:
+            raise NasxError(f"timm cannot make {name} with backbone.arguments={self.arguments}: {error}") from error
+
+
+class Imported(Backbone):
+    """`package.module:name` or `file.py:name`: a class or function that returns the network.
+
+    It is given `arguments`, and whichever of channels, size, outputs, dense, causal and dropout it names.
+    """
+
+    arguments: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies it)
+
+    @field_validator("name")
+    @classmethod
+    def _anchor_files(cls, name: str) -> str:
+        """So that the run opens from any working directory."""
+        source, attribute = name.rsplit(":", 1)
+        return f"{Path(source).resolve()}:{attribute}" if source.endswith(".py") else name
+
+    @property
+    def runs_outside_code(self) -> bool:
+        return True
+
+    def is_causal(self, signature: Signature) -> bool | None:
+        return signature.causal or None
+
+    def network(self, signature: Signature) -> nn.Module:
+        factory = self._factory()
+        wanted = inspect.signature(factory)
+        if self.dropout and "dropout" not in wanted.parameters:
+            raise NasxError(f"{self.name} has no `dropout` parameter, so dropout can be neither set nor tuned.")
+        offered = asdict(signature) | ({"dropout": self.dropout} if self.dropout or _needs(wanted, "dropout") else {})
+        values = {key: value for key, value in offered.items() if key in wanted.parameters} | self.arguments
+        try:
+            wanted.bind(**values)
+        except TypeError as error:
+            raise NasxError(
+                f"Cannot call {self.name}: {error}. Give its arguments as backbone.arguments.NAME."
+            ) from None
+        network = factory(**values)
+        if not isinstance(network, nn.Module):
+            raise NasxError(f"{self.name} returned a {type(network).__name__}, not a torch.nn.Module.")
+        return network
+
+    def _factory(self) -> Callable[..., Any]:
+        source, name = self.name.rsplit(":", 1)
+        # As `python -m` does, so that a module in the working directory is found.
+        sys.path.append(str(Path(source).parent.resolve() if source.endswith(".py") else Path.cwd()))
+        try:
+            names = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+        except (ImportError, OSError) as error:
+            raise NasxError(f"Cannot import the backbone {self.name}: {error}") from error
+        finally:
+            sys.path.pop()
+        if not callable(names.get(name)):
+            raise NasxError(f"{source} has no class or function {name}.")
+        return names[name]
+
+
+def _needs(wanted: inspect.Signature, name: str) -> bool:
+    return name in wanted.parameters and wanted.parameters[name].default is inspect.Parameter.empty

@@ -1,0 +1,113 @@
+"""The command line. Each command imports what it needs, so that --help need not wait for torch."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from nasx import __version__
+from nasx.core.errors import NasxError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+RunArgument = Annotated[Path, Argument(metavar="RUN", help="The folder of a finished run.")]
+Trust = Annotated[bool, Option("--trust", help="Import the backbone that somebody else's run names.")]
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: Annotated[bool, Option("--version", help="Show the version.")] = False) -> None:
+    """Search for a network that suits your data, train it, and export it."""
+    if version:
+        print(f"nasx {__version__}")
+        raise typer.Exit
+
+
+@app.command()
+def run(
+    data: Annotated[str, Argument(help="An .npz file, or a built-in task such as long-range.")],
+    settings: Annotated[list[str] | None, Argument(metavar="[KEY.PATH=VALUE]...", help="Settings to change.")] = None,
+    test: Annotated[str | None, Option(help="A file of test data.")] = None,
+    space: Annotated[str | None, Option(help="A search space or its YAML file. [default: dash]")] = None,
+    config: Annotated[str | None, Option(help="A named config or a YAML file.")] = None,
+    budget: Annotated[str | None, Option(help="Wall-clock time for the whole command, such as 10m.")] = None,
+    seed: Annotated[int | None, Option(help="[default: 0]")] = None,
+    out: Annotated[Path | None, Option(help="The run's folder. [default: under runs/]")] = None,
+) -> None:
+    """Search, tune, retrain and score. The same command resumes an unfinished run."""
+    started = time.monotonic()
+    from rich.console import Console
+
+    from nasx.pipeline.config import parse_assignments, resolve
+    from nasx.pipeline.runner import execute
+
+    options = {
+        key: value for key, value in {"space": space, "budget": budget, "seed": seed}.items() if value is not None
+    }
+    execute(data, test, out, resolve(config, options | parse_assignments(settings or [])), Console(), started)
+
+
+@app.command()
+def predict(
+    run: RunArgument,
+    data: Annotated[Path, Argument(help="An .npy file of inputs, or an .npz file: its x_test, or else its x.")],
+    out: Annotated[Path, Option(help="An .npy or a .csv file.")],
+    probabilities: Annotated[bool, Option("--probabilities", help="Write probabilities instead of labels.")] = False,
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    trust: Trust = False,
+) -> None:
+    """Predict with a finished run."""
+    from nasx.pipeline.predictions import write_predictions
+    from nasx.pipeline.result import load
+
+    count = write_predictions(load(run, trust=trust, device=device), data, out, probabilities)
+    print(f"Wrote {count:,} predictions to {out}")
+
+
+@app.command()
+def export(
+    run: RunArgument,
+    out: Annotated[Path, Option(help="The file to write.")],
+    format: Annotated[str | None, Option(help="onnx, pt2 or python. [default: by the file's suffix]")] = None,
+    trust: Trust = False,
+) -> None:
+    """Write the network as a file that runs without nasx, and check it against predict."""
+    from nasx.exports.export import destination
+    from nasx.pipeline.result import load
+
+    difference = load(run, trust=trust).export(out, format)
+    print(f"Wrote {destination(out, format)[0]}, which matches predict to {difference:.1e}")
+
+
+@app.command("list")
+def list_names() -> None:
+    """List the built-in tasks, spaces, backbones, configs and metrics."""
+    from rich.console import Console
+
+    from nasx.backbones.catalog import BACKBONES
+    from nasx.core.settings import presets
+    from nasx.pipeline.summary import show_rows
+    from nasx.tasks.examples import EXAMPLES
+    from nasx.tasks.metrics import METRICS
+
+    names = {
+        "tasks": list(EXAMPLES),
+        "spaces": list(presets("search_spaces")),
+        "backbones": [*BACKBONES, "timm/NAME", "package.module:NAME", "file.py:NAME"],
+        "configs": list(presets("configs")),
+        "metrics": list(METRICS),
+    }
+    show_rows(Console(), "Built in", {kind: ", ".join(items) for kind, items in names.items()})
+
+
+def main() -> None:
+    # Huge pages spare large tensors most of their page faults. torch reads this when it first allocates.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    try:
+        app(prog_name="nasx")
+    except (NasxError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

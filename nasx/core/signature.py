@@ -1,0 +1,18 @@
+"""What a network has to be told about a task."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Inputs are (batch, channels, *size). Outputs are (batch, outputs), or (batch, outputs, *size) if dense."""
+
+    channels: int
+    size: tuple[int, ...]
+    outputs: int
+    dense: bool = False
+    causal: bool = False
+
+    @property
+    def dims(self) -> int:
+        return len(self.size)

@@ -1,0 +1,1 @@
+"""A whole run: its settings, its folder, its budget and its result."""

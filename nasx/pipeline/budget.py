@@ -1,0 +1,41 @@
+"""Turning wall-clock time into step counts."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Mapping
+
+import torch
+
+from nasx.training.trainer import Diverged, Trainer
+
+SHARES = {"search": 0.3, "tune": 0.2, "train": 0.5}
+DEFAULT_EPOCHS = {"search": 15, "tune": 5, "train": 40}
+FEWEST_DEFAULT_STEPS = {"search": 300, "tune": 100, "train": 800}
+
+
+def default_steps(stage: str, steps_per_epoch: int) -> int:
+    return max(DEFAULT_EPOCHS[stage] * steps_per_epoch, FEWEST_DEFAULT_STEPS[stage])
+
+
+def share_out(seconds: float, fixed: Mapping[str, float | None]) -> dict[str, float]:
+    """Seconds for each stage left: what its fixed length costs or, if it has none, its share of the rest."""
+    rest = max(seconds - sum(cost or 0 for cost in fixed.values()), 0)
+    total = sum(SHARES[stage] for stage, cost in fixed.items() if cost is None)
+    return {stage: rest * SHARES[stage] / total if cost is None else cost for stage, cost in fixed.items()}
+
+
+def seconds_per_step(trainer: Trainer, seconds: float) -> float:
+    """Time a throwaway trainer for about `seconds`, not counting its first steps, which set things up."""
+    ends = [time.perf_counter()]
+    try:
+        for _ in trainer.run():
+            if trainer.hardware.device.type == "cuda":
+                torch.cuda.synchronize(trainer.hardware.device)
+            ends.append(time.perf_counter())
+            if len(ends) > 2 and ends[-1] - ends[1] > seconds:
+                break
+    except Diverged:
+        ends.append(time.perf_counter())
+    durations = [end - start for start, end in itertools.pairwise(ends)]
+    return statistics.mean(durations[(len(durations) + 1) // 3 :])

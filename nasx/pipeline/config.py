@@ -1,0 +1,122 @@
+"""Every setting of a run, and how defaults, files and overrides combine."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import BeforeValidator, Field, JsonValue, PositiveFloat, PositiveInt, SerializeAsAny
+
+from nasx.backbones.backbone import Backbone
+from nasx.backbones.catalog import parse_backbone
+from nasx.core.errors import NasxError
+from nasx.core.settings import Settings, merged, read_preset
+from nasx.spaces.catalog import parse_space
+from nasx.spaces.space import Space
+from nasx.stages.retrain import TrainSettings
+from nasx.stages.search import SearchSettings
+from nasx.stages.tune import TuneSettings
+from nasx.tasks.settings import TaskSettings
+from nasx.training.hardware import Precision
+
+STAGES = ("search", "tune", "train")
+_UNITS = {"s": 1, "m": 60, "h": 3600}
+
+
+def _seconds(budget: Any) -> Any:
+    if not isinstance(budget, str):
+        return budget
+    text, part = budget.lower().replace(" ", ""), r"(\d*\.?\d+)(s(?:ec)?|m(?:in)?|h)"
+    if not re.fullmatch(f"(?:{part})+", text):
+        raise NasxError(f"Cannot read the budget {budget!r}. Give it with a unit, as in 90s, 10m or 1h30m.")
+    return sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(part, text))
+
+
+class Wandb(Settings):
+    project: str | None = None
+    """Nothing is sent to Weights & Biases unless this is set."""
+    entity: str | None = None
+    offline: bool = False
+
+
+class Config(Settings):
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    budget: Annotated[PositiveFloat | None, BeforeValidator(_seconds)] = None
+    batch_size: PositiveInt | None = None
+    device: str = "auto"
+    precision: Precision = "auto"
+    task: TaskSettings = TaskSettings()
+    space: SerializeAsAny[Annotated[Space, BeforeValidator(parse_space)]]
+    backbone: SerializeAsAny[Annotated[Backbone, BeforeValidator(parse_backbone)]]
+    search: SearchSettings = SearchSettings()
+    tune: TuneSettings = TuneSettings()
+    train: TrainSettings = TrainSettings()
+    wandb: Wandb = Wandb()
+
+    def as_data(self) -> dict[str, JsonValue]:
+        return self.model_dump(mode="json")
+
+
+def resolve(config: str | Path | Mapping[str, Any] | None, overrides: Mapping[str, Any]) -> Config:
+    """The space's defaults, then the config, then the overrides. Keys may be dotted."""
+    from_file = _nested(config if isinstance(config, Mapping) else read_preset("configs", config) if config else {})
+    given = _nested(overrides)
+    layers = [_with_names_expanded(layer) for layer in (from_file, given)]
+    named = [layer["space"] for layer in layers if "kind" in layer.get("space", ())]
+    space = named[-1] if named else read_preset("search_spaces", "dash")
+    base = {"space": {key: value for key, value in space.items() if key != "defaults"}, "backbone": {"name": "wrn"}}
+    values = merged(base, space.get("defaults", {}))
+    for layer in layers:
+        layer.get("space", {}).pop("defaults", None)
+        if layer.get("space", {}).get("kind", space["kind"]) != space["kind"]:
+            del layer["space"]
+        values = merged(_less_what_is_replaced(values, layer), layer)
+    return Config.parse(values)
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`key.path=value` from the command line, with each value read as YAML."""
+    values = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        try:
+            values[key] = yaml.safe_load(text)
+        except yaml.YAMLError:
+            equals = ""
+        if not key or not equals:
+            raise NasxError(f"Cannot read {assignment!r}. Settings look like train.epochs=20 or space.dilations=[1,3].")
+    return values
+
+
+def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in values.items():
+        for part in reversed(str(key).split(".")):
+            value = {part: value}
+        result = merged(_with_names_expanded(result), _with_names_expanded(value))
+    return result
+
+
+def _with_names_expanded(layer: dict[str, Any]) -> dict[str, Any]:
+    """`space: dash` stands for that space's file, and `backbone: tcn` for its name."""
+    layer = dict(layer)
+    if not isinstance(layer.get("space", {}), Mapping):
+        layer["space"] = read_preset("search_spaces", str(layer["space"]))
+    if not isinstance(layer.get("backbone", {}), Mapping):
+        layer["backbone"] = {"name": layer["backbone"]}
+    return layer
+
+
+def _less_what_is_replaced(values: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    """A budget or a stage's length replaces earlier lengths, and another backbone the earlier one's settings."""
+    values = dict(values)
+    for stage in STAGES:
+        new = layer.get(stage)
+        if layer.get("budget") or (isinstance(new, Mapping) and new.keys() & {"epochs", "steps"}):
+            values = merged(values, {stage: {"epochs": None, "steps": None}})
+    if layer.get("backbone", {}).get("name", values["backbone"]["name"]) != values["backbone"]["name"]:
+        values["backbone"] = {}
+        values = merged(values, {"search": {"backbone": None}})
+        del values["search"]["backbone"]
+    return values

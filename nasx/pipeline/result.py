@@ -1,0 +1,104 @@
+"""A finished run."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_model
+
+from nasx.core.errors import NasxError
+from nasx.exports.export import export
+from nasx.pipeline.config import Config
+from nasx.pipeline.folder import RunFolder
+from nasx.pipeline.trust import is_trusted
+from nasx.spaces.catalog import build
+from nasx.surgery.acceleration import accelerate
+from nasx.surgery.sites import clone
+from nasx.tasks.predictor import Predictor, decide
+from nasx.tasks.samples import check_inputs
+from nasx.tasks.sources import read_inputs
+from nasx.training.evaluation import Scores, inference_batch, predicting
+from nasx.training.hardware import Hardware
+
+
+def load(path: str | Path, *, trust: bool = False, device: str = "auto") -> "Run":
+    """Open a finished run. `trust` allows importing a backbone that somebody else's run names."""
+    return Run(RunFolder(Path(path)), trust=trust, device=device)
+
+
+class Run:
+    def __init__(self, folder: RunFolder, *, trust: bool = False, device: str = "auto") -> None:
+        self.path, self.record = folder.path, folder.read_record()
+        if not self.record.finished:
+            raise NasxError(f"The run in {self.path} is unfinished. Repeat the command that began it to resume it.")
+        self.task, self.architecture = self.record.task, folder.read_architecture()
+        self.config = Config.parse(self.record.request)
+        self._folder, self._trust, self._device = folder, trust, device
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r}, scores={self.scores})"
+
+    @property
+    def scores(self) -> dict[str, Scores]:
+        """The model's metrics on each split that it was not trained on."""
+        return self.record.scores
+
+    @property
+    def labels(self) -> list[Any] | None:
+        """The class behind each of predict_proba's columns."""
+        return list(self.task.labels) if self.task.labels else None
+
+    @cached_property
+    def model(self) -> Predictor:
+        """Raw float32 inputs to probabilities or targets, on the CPU. `model.network` is the network alone."""
+        backbone, signature = self.config.backbone, self.task.signature
+        if not self._trust and not is_trusted(self.record.id, backbone):
+            raise NasxError(
+                f"Opening {self.path} would run the code of its backbone, {backbone.name}. "
+                "If you trust it, add --trust, or trust=True in Python."
+            )
+        with torch.random.fork_rng([]):
+            example = torch.zeros(2, signature.channels, *signature.size)
+            model = Predictor(self.task, build(self.architecture, backbone.network(signature), example))
+        try:
+            load_model(model, self._folder.weights)
+        except (OSError, SafetensorError, RuntimeError) as error:
+            raise NasxError(f"Cannot load {self._folder.weights} into the run's network: {error}") from None
+        return model.eval()
+
+    def predict(self, x: Any) -> np.ndarray:
+        """Labels, or targets in their own units, shaped like the y that was trained on."""
+        return decide(self.task, self._outputs(x))
+
+    def predict_proba(self, x: Any) -> np.ndarray:
+        if self.task.targets == "continuous":
+            raise NasxError(f"This {self.task.kind} task has no probabilities. Use predict.")
+        return self._outputs(x)
+
+    def export(self, path: str | Path, format: str | None = None) -> float:
+        """Write the model as onnx, pt2 or python. Returns its largest difference from this run's predictions."""
+        return export(self.model, self.task, Path(path), format, self._outputs)
+
+    @cached_property
+    def _working_model(self) -> tuple[Predictor, torch.device]:
+        device, signature = Hardware.choose(self._device).device, self.task.signature
+        model = clone(self.model).to(device)
+        assert isinstance(model, Predictor)
+        # Transforms would let rounding errors from later steps into a causal prediction.
+        if not signature.causal:
+            example = torch.zeros(inference_batch(signature.size), signature.channels, *signature.size, device=device)
+            model.network = accelerate(model.network, example)
+        return model, device
+
+    def _outputs(self, source: Any) -> np.ndarray:
+        x = read_inputs(source, self.config.task)
+        self.task.check_shape(x, "x")
+        check_inputs(x, "x")
+        model, device = self._working_model
+        step = inference_batch(self.task.signature.size)
+        with predicting(model):
+            batches = (self.task.raw_inputs(x[start : start + step], "x") for start in range(0, len(x), step))
+            return np.concatenate([model(batch.to(device)).cpu().numpy() for batch in batches])

@@ -1,0 +1,74 @@
+"""What a run tells the user. Their own text is never read as markup."""
+
+from collections.abc import Mapping
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from nasx.pipeline.config import Config
+from nasx.pipeline.folder import Record
+from nasx.spaces.catalog import kind_named
+from nasx.spaces.space import Architecture
+from nasx.stages.workbench import Workbench
+
+_SHOWN_LABELS = 8
+
+
+def show_rows(console: Console, title: str, rows: Mapping[str, str]) -> None:
+    table = Table("", "", box=None, show_header=False, padding=(0, 0, 0, 2))
+    table.columns[0].style, table.columns[1].overflow = "cyan", "fold"
+    for name, value in rows.items():
+        table.add_row(Text(name), Text(value))
+    console.print(Text(title, "bold"), table)
+
+
+def show_task(console: Console, config: Config, bench: Workbench) -> None:
+    problem, task = bench.problem, bench.problem.task
+    signature, labels = task.signature, task.labels or ()
+    names = ", ".join(map(repr, labels[:_SHOWN_LABELS])) + ", ..." * (len(labels) > _SHOWN_LABELS)
+    test = f"{len(problem.test):,} test" if problem.test else "no test data"
+    rows = {
+        "kind": task.kind,
+        "inputs": f"{signature.dims}D, size {' x '.join(map(str, signature.size))}, channels {signature.channels}",
+        **({"classes": f"{len(labels)}: {names}"} if labels else {"outputs": f"{signature.outputs} {task.targets}"}),
+        "metric": task.metric,
+        "split": f"{len(problem.train):,} train, {len(problem.validation):,} validation {problem.split_method}, {test}",
+        "model": f"space {config.space.kind} on {config.backbone.name}, batches of {bench.batch_size}",
+        "device": str(bench.hardware),
+    }
+    show_rows(console, "Task", rows)
+
+
+def show_cost(console: Console, stage: str, steps: int, seconds: Mapping[str, float], first: bool) -> None:
+    if first:
+        show_rows(console, "Expected cost", {name: duration(value) for name, value in seconds.items()})
+    if not console.is_terminal:
+        # A log file gets no live progress bar.
+        console.print(
+            f"Starting {stage}: {steps:,} steps{' a trial' * (stage == 'tune')}, about {duration(seconds[stage])}"
+        )
+
+
+def show_architecture(console: Console, architecture: Architecture) -> None:
+    if rows := kind_named(architecture["space"]).describe(architecture):
+        show_rows(console, "Architecture", rows)
+
+
+def show_result(console: Console, record: Record, place: str) -> None:
+    rows = {"tuned": ", ".join(f"{knob} {value:.3g}" for knob, value in record.tuned.items())} if record.tuned else {}
+    for split, scores in record.scores.items():
+        rows[split] = ", ".join(
+            f"{name} {'undefined' if v is None else format(v, '.4g')}" for name, v in scores.items()
+        )
+    show_rows(console, "Result", rows | {"took": duration(record.seconds["total"]), "saved in": place})
+
+
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 120
+        else f"{seconds / 60:.1f} min"
+        if seconds < 7200
+        else f"{seconds / 3600:.1f} h"
+    )

@@ -1,0 +1,1 @@
+"""Search, tuning and retraining: three uses of the one training loop."""

@@ -1,0 +1,69 @@
+"""How architecture parameters are moved."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Literal, Self
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+from torch import nn
+
+from nasx.core.choice import Choice, Parameterization, choices, split_parameters
+from nasx.core.exponentiated_gradient import ExponentiatedGradient
+from nasx.training.optimizers import Learner, make_optimizer
+from nasx.training.settings import Decay, OptimizerSettings, Schedule
+
+
+class ArchitectureOptimizer(OptimizerSettings):
+    """Each choice's gradient g becomes g / (gradient_divisor * |g|) + size_penalty * size before the step.
+
+    `normalize` names the norm |g|, and `size_measure` the size of an option.
+    """
+
+    name: Literal["exponentiated_gradient", "adamw", "adam", "sgd"] = "exponentiated_gradient"  # type: ignore[assignment]
+    lr: PositiveFloat = 0.1
+    weight_decay: NonNegativeFloat = 0.0
+    floor: Decay = 0.0
+    normalize: Literal["none", "max", "l2"] = "none"
+    gradient_divisor: PositiveFloat = 1.0
+    size_penalty: NonNegativeFloat = 0.0
+    size_measure: Literal["receptive_field", "kernel_size"] = "receptive_field"
+    scheduled: bool = False
+    """Whether its rate follows the weights' schedule."""
+    clipped: bool = False
+    """Whether its gradients are clipped together with the weights'."""
+
+    @model_validator(mode="after")
+    def _nothing_is_ignored(self) -> Self:
+        unused = ("momentum", "weight_decay") if self.name == "exponentiated_gradient" else ("floor",)
+        for key in unused:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{self.name} has no {key}")
+        return self
+
+    @property
+    def parameterization(self) -> Parameterization:
+        return "simplex" if self.name == "exponentiated_gradient" else "logits"
+
+    def learner(self, supernet: nn.Module, schedule: Schedule, start: float) -> Learner:
+        _, parameters = split_parameters(supernet)
+        on_simplex = self.parameterization == "simplex"
+        return Learner(
+            ExponentiatedGradient(parameters, self.lr, self.floor) if on_simplex else make_optimizer(parameters, self),
+            schedule if self.scheduled else Schedule(shape="constant", ramp=0),
+            start,
+            partial(self.adjust_gradients, list(choices(supernet).values())),
+            self.clipped,
+        )
+
+    def adjust_gradients(self, all_choices: Iterable[Choice]) -> None:
+        for choice in all_choices:
+            if (gradient := choice.value.grad) is None:
+                continue
+            if self.normalize != "none":
+                norm = torch.linalg.vector_norm(gradient, 2 if self.normalize == "l2" else torch.inf, -1, keepdim=True)
+                gradient /= norm + 1e-8
+            if self.gradient_divisor != 1:
+                gradient /= self.gradient_divisor
+            if self.size_penalty:
+                gradient.add_(choice.get_buffer(self.size_measure), alpha=self.size_penalty)

@@ -1,0 +1,30 @@
+"""Training a found architecture from scratch."""
+
+from torch import nn
+
+from nasx.backbones.backbone import Backbone
+from nasx.spaces.catalog import build
+from nasx.spaces.space import Architecture
+from nasx.stages.workbench import Workbench
+from nasx.surgery.acceleration import accelerate
+from nasx.tasks.problem import Split
+from nasx.training.optimizers import Learner, make_optimizer
+from nasx.training.settings import Recipe
+from nasx.training.trainer import Trainer, Update
+
+
+class TrainSettings(Recipe):
+    use_validation: bool | None = None
+    """Whether to train on the validation data too. By default, only if it was carved and test data is left to score."""
+
+
+def make_network(bench: Workbench, architecture: Architecture, backbone: Backbone) -> nn.Module:
+    network = bench.checked(build(architecture, bench.backbone(backbone), bench.example()), "The found network")
+    return accelerate(network.to(bench.device), bench.example().to(bench.device))
+
+
+def plain_trainer(bench: Workbench, network: nn.Module, recipe: Recipe, data: Split, steps: int) -> Trainer:
+    weights = [p for p in network.parameters() if p.requires_grad]
+    learner = Learner(make_optimizer(weights, recipe.optimizer), recipe.schedule)
+    update = Update(bench.batches(data, recipe.subsample, "train"), (learner,), recipe.clip)
+    return bench.trainer(network, (update,), steps)

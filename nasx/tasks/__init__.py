@@ -1,0 +1,1 @@
+"""From arrays to a learning problem: layout, targets, splits, scaling, loss and metric."""

@@ -1,0 +1,28 @@
+"""Built-in tasks that are generated, so that they need no download."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+
+def long_range(count: int = 3000, length: int = 192, gap: tuple[int, int] = (52, 68)) -> dict[str, np.ndarray]:
+    """Noise with a peak and a dip, `gap` steps apart. The label says which of them comes first.
+
+    Both stay clear of the ends, so a network whose receptive field cannot hold them both can only guess.
+    """
+    random = np.random.default_rng(0)
+    margin = length // 6
+    distance = random.integers(*gap, count)
+    first = random.integers(margin, length - margin - distance)
+    sign = random.choice([-1, 1], count)
+
+    def bump(centre: np.ndarray) -> np.ndarray:
+        return np.exp(-0.5 * ((np.arange(length) - centre[:, None]) / 2) ** 2)
+
+    x = sign[:, None] * (bump(first) - bump(first + distance)) + 0.2 * random.standard_normal((count, length))
+    x, y = x[:, None].astype(np.float32), np.where(sign > 0, "peak first", "dip first")
+    cut = count * 4 // 5
+    return {"x_train": x[:cut], "y_train": y[:cut], "x_test": x[cut:], "y_test": y[cut:]}
+
+
+EXAMPLES: dict[str, Callable[[], dict[str, np.ndarray]]] = {"long-range": long_range}

@@ -1,0 +1,55 @@
+"""How one network is trained."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from nasx.core.settings import Settings
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Decay = Annotated[float, Field(ge=0, lt=1)]
+
+
+class OptimizerSettings(Settings):
+    """`momentum` is Adam's first beta."""
+
+    name: Literal["adamw", "adam", "sgd"] = "adamw"
+    lr: PositiveFloat = 3e-3
+    momentum: Decay = 0.9
+    nesterov: bool = False
+    weight_decay: NonNegativeFloat = 0.01
+
+    @model_validator(mode="after")
+    def _nesterov_needs_sgd(self) -> Self:
+        if self.nesterov and (self.name != "sgd" or not self.momentum):
+            raise ValueError("nesterov needs name=sgd and some momentum")
+        return self
+
+
+class Schedule(Settings):
+    """The learning rate's course. Times are fractions of the stage, so that a schedule fits any budget."""
+
+    shape: Literal["cosine", "constant"] = "cosine"
+    ramp: Fraction = 0.05
+    milestones: tuple[Fraction, ...] = ()
+    factor: PositiveFloat = 0.2
+
+
+class Length(Settings):
+    """An epoch is `subsample` of a shuffled pass. With neither `steps` nor `epochs`, the budget decides."""
+
+    epochs: PositiveInt | None = None
+    steps: PositiveInt | None = None
+    subsample: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.epochs and self.steps:
+            raise ValueError("give epochs or steps, not both")
+        return self
+
+
+class Recipe(Length):
+    optimizer: OptimizerSettings = OptimizerSettings()
+    schedule: Schedule = Schedule()
+    clip: PositiveFloat | None = None

@@ -1,0 +1,103 @@
+"""The training loop. Retraining, single-level search and bilevel search differ only in their updates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+
+from nasx.core.errors import NasxError
+from nasx.tasks.predictor import Predictor
+from nasx.tasks.task import Task
+from nasx.training.batches import Batches
+from nasx.training.hardware import Hardware
+from nasx.training.optimizers import Learner
+
+
+class Diverged(NasxError):
+    """The loss is no longer a number."""
+
+
+@dataclass(frozen=True)
+class Update:
+    """One forward and backward pass on a batch of its own, which moves its learners."""
+
+    batches: Batches
+    learners: tuple[Learner, ...]
+    clip: float | None = None
+
+
+class Trainer:
+    """A step takes each update in turn. The last one defines the epoch and the reported loss."""
+
+    def __init__(self, model: Predictor, task: Task, updates: tuple[Update, ...], steps: int, hardware: Hardware):
+        self.model, self.task, self.updates, self.steps, self.hardware = model, task, updates, steps, hardware
+        self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
+        self.step = 0
+        self._losses = torch.zeros((), device=hardware.device)
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return self.updates[-1].batches.per_epoch
+
+    def run(self) -> Iterator[float | None]:
+        """Train to the end. After each step, yield the mean loss if it ended an epoch, or else None."""
+        self.model.train()
+        while self.step < self.steps:
+            self._losses += [self._take(update) for update in self.updates][-1]
+            self.step += 1
+            yield self._close_epoch() if self.step % self.steps_per_epoch == 0 or self.step == self.steps else None
+
+    def _take(self, update: Update) -> torch.Tensor | float:
+        learners = [learner for learner in update.learners if self.step >= learner.start * self.steps]
+        if not learners:
+            return 0.0
+        x, y = (part.to(self.hardware.device, non_blocking=True) for part in update.batches[self.step])
+        with self.hardware.autocast():
+            outputs = self.model.network(self.model.preprocess(x))
+        loss = self.task.loss_of(outputs, y)
+        self.scaler.scale(loss).backward(inputs=[p for learner in learners for p in learner.parameters])
+        for learner in learners:
+            self.scaler.unscale_(learner.optimizer)
+            if learner.adjust_gradients:
+                learner.adjust_gradients()
+        if update.clip:
+            nn.utils.clip_grad_norm_([p for one in learners if one.clipped for p in one.parameters], update.clip)
+        for learner in learners:
+            learner.set_rate(self.step, self.steps)
+            self.scaler.step(learner.optimizer)
+            learner.optimizer.zero_grad()
+        self.scaler.update()
+        return loss.detach()
+
+    def _close_epoch(self) -> float:
+        self.check_finite()
+        loss = float(self._losses) / ((self.step - 1) % self.steps_per_epoch + 1)
+        self._losses.zero_()
+        return loss
+
+    def check_finite(self) -> None:
+        if not self._losses.isfinite():
+            raise Diverged(f"The loss stopped being finite by step {self.step}.")
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "step": self.step,
+            "losses": self._losses,
+            "model": self.model.state_dict(),
+            "optimizers": [learner.optimizer.state_dict() for update in self.updates for learner in update.learners],
+            "scaler": self.scaler.state_dict(),
+            "random": self.hardware.random_state(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.step = state["step"]
+        self._losses.copy_(state["losses"])
+        self.model.load_state_dict(state["model"])
+        learners = (learner for update in self.updates for learner in update.learners)
+        for learner, saved in zip(learners, state["optimizers"], strict=True):
+            learner.optimizer.load_state_dict(saved)
+        if state["scaler"]:
+            self.scaler.load_state_dict(state["scaler"])
+        self.hardware.restore_random_state(state["random"])
