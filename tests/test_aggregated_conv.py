@@ -131,3 +131,13 @@ def test_wide_layers_equal_the_weighted_sum_of_convolutions(size, groups):
     layer = AggregatedConv(same(len(size), 64, groups), [3, 5], [1, 7]).double()
     with mock.patch.object(engine, "cheapest", lambda work: "spectral"):
         check(layer, torch.randn(2, 64, *size, dtype=torch.double, requires_grad=True))
+
+
+def test_a_long_strided_3d_kernel_has_the_right_float32_gradients():
+    geometry = Geometry(16, 16, (7, 7, 5), (1, 1, 1), (2, 2, 2), ((3, 3), (3, 3), (2, 2)))
+    weight, x = torch.randn(16, 16, 7, 7, 5) / 30, torch.randn(8, 16, 6, 2, 2, requires_grad=True)
+    plain = plain_conv(geometry, x.shape[2:], weight, None)
+    weight = next(plain.parameters())
+    with mock.patch.object(engine, "cheapest", lambda work: "direct"):
+        for y in (plain(x), engine.convolve(x, engine.as_taps(weight), (geometry,), None)):
+            reference.assert_same_values_and_gradients(y, reference.conv(x, weight, geometry), [x, weight], 1e-4)

@@ -1,6 +1,7 @@
 """Real Fourier transforms that pad on the way in and crop on the way out."""
 
 import math
+from typing import Any
 
 import torch
 from scipy.fft import next_fast_len
@@ -72,7 +73,7 @@ class FastGrid:
         self.shape = tuple(len(p) for p in positions)
         self.frequencies = (*period[:-1], period[-1] // 2 + 1)
         self.period = period
-        self.window = (..., *(slice(p.start, p.stop, p.step) for p in positions))
+        self.window: tuple[Any, ...] = (..., *(slice(p.start, p.stop, p.step) for p in positions))
         self.axes = tuple(range(-len(period), 0))
 
     def forward(self, values: Tensor) -> Tensor:

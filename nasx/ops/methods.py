@@ -101,7 +101,7 @@ def _direct_cost(work: Workload, price: _Prices) -> float:
     inputs, outputs = max(work.in_channels // work.groups, 4), max(work.out_channels // work.groups, 16)
     # oneDNN has no fast weight gradient for kernels wider than 14.
     slow = work.device == "cpu" and work.stencil[-1].extent // work.stencil[-1].spacing >= 14
-    return products * work.groups * inputs * outputs * price.direct_product * (2.2 if slow else 1)
+    return products * work.groups * inputs * (2.2 * max(outputs, 40) if slow else outputs) * price.direct_product
 
 
 def _spectral_cost(work: Workload, stencil: Stencil, tiles: int, price: _Prices) -> float:
@@ -119,6 +119,4 @@ def _three_products_cost(work: Workload, price: _Prices) -> float:
     transforms = work.batch * (work.in_channels * axis.size + work.out_channels * axis.outputs) * 2 / 3
     products = transforms + filters * (work.batch + len(axis.offsets))
     moved = work.batch * (work.in_channels + work.out_channels) + filters
-    return price.spectral_call / 3 + 1.5 * axis.period * (
-        products * price.matrix_product + moved * price.moved_value / 2
-    )
+    return price.spectral_call / 3 + 1.5 * axis.period * (products * price.matrix_product + moved * price.moved_value)

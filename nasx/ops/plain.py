@@ -21,6 +21,7 @@ def plain_conv(geometry: Geometry, size: Sequence[int], weight: Tensor, bias: Te
     g = geometry
     pads = list(_padding_steps(g.padding, g.padding_mode, size))
     pads_itself = pads == [(g.padding_mode, g.padding)] and all(before == after for before, after in g.padding)
+    pads_itself &= can_pad_itself(g.stride)
     own: dict[str, Any] = {"padding": tuple(p for p, _ in g.padding), "padding_mode": g.padding_mode}
     shape: dict[str, Any] = {"kernel_size": g.kernel_size, "stride": g.stride, "dilation": g.dilation}
     conv = CONVS[g.dims](
@@ -32,6 +33,11 @@ def plain_conv(geometry: Geometry, size: Sequence[int], weight: Tensor, bias: Te
         return conv
     layers = {f"pad{i}": PADS[mode][g.dims - 1](flat(amounts)) for i, (mode, amounts) in enumerate(pads)}
     return nn.Sequential(OrderedDict(layers, conv=conv))
+
+
+def can_pad_itself(stride: Sequence[int]) -> bool:
+    """On a CPU, torch 2.14's padded and strided conv3d corrupts memory going backwards if the kernel is long."""
+    return len(stride) < 3 or max(stride) == 1
 
 
 def flat(padding: Padding) -> tuple[int, ...]:

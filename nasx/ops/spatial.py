@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nasx.ops.plain import flat
+from nasx.ops.plain import can_pad_itself, flat
 from nasx.ops.stencil import Axis, Stencil, constant
 
 CONVOLVE = {1: F.conv1d, 2: F.conv2d, 3: F.conv3d}
@@ -19,12 +19,13 @@ def direct(x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
         if size > len(axis.offsets):
             dense = taps.new_zeros(*taps.shape[:dim], size, *taps.shape[dim + 1 :])
             taps = dense.index_copy(dim, _slots(axis, x.device), taps)
-    shared = [max(0, min(axis.margins)) for axis in stencil]
+    stride = [axis.stride for axis in stencil]
+    shared = [max(0, min(axis.margins)) * can_pad_itself(stride) for axis in stencil]
     uneven = flat(tuple((axis.margins[0] - p, axis.margins[1] - p) for axis, p in zip(stencil, shared, strict=True)))
     return CONVOLVE[len(stencil)](
         F.pad(x, uneven) if any(uneven) else x,
         taps.movedim((-2, -1), (0, 1)).contiguous(),
-        stride=[axis.stride for axis in stencil],
+        stride=stride,
         padding=shared,
         dilation=[axis.spacing for axis in stencil],
         groups=x.shape[1] // taps.shape[-1],

@@ -80,4 +80,4 @@ def _join(y: Tensor, counts: list[int], whole: Stencil, interleave: bool) -> Ten
     pairs = [(dims + 2 + i, 1 + i) if interleave else (1 + i, dims + 2 + i) for i in range(dims)]
     size = [y.shape[a] * y.shape[b] for a, b in pairs]
     y = y.permute(0, dims + 1, *(dim for pair in pairs for dim in pair))
-    return y.reshape(*y.shape[:2], *size)[(..., *(slice(axis.outputs) for axis in whole))].contiguous()
+    return y.reshape(*y.shape[:2], *size)[:, :, *(slice(axis.outputs) for axis in whole)].contiguous()

@@ -63,15 +63,12 @@ def resolve(config: str | Path | Mapping[str, Any] | None, overrides: Mapping[st
     from_file = _nested(config if isinstance(config, Mapping) else read_preset("configs", config) if config else {})
     given = _nested(overrides)
     layers = [_with_names_expanded(layer) for layer in (from_file, given)]
-    named = [layer["space"] for layer in layers if "kind" in layer.get("space", ())]
-    space = named[-1] if named else read_preset("search_spaces", "dash")
-    base = {"space": {key: value for key, value in space.items() if key != "defaults"}, "backbone": {"name": "wrn"}}
-    values = merged(base, space.get("defaults", {}))
+    spaces = [read_preset("search_spaces", "dash"), *(layer.get("space", {}) for layer in layers)]
+    space = [named for named in spaces if "kind" in named][-1]
+    values = merged({"space": spaces[0], "backbone": {"name": "wrn"}}, space.get("defaults", {}))
     for layer in layers:
-        layer.get("space", {}).pop("defaults", None)
-        if layer.get("space", {}).get("kind", space["kind"]) != space["kind"]:
-            del layer["space"]
         values = merged(_less_what_is_replaced(values, layer), layer)
+    values["space"].pop("defaults", None)
     return Config.parse(values)
 
 
@@ -109,14 +106,16 @@ def _with_names_expanded(layer: dict[str, Any]) -> dict[str, Any]:
 
 
 def _less_what_is_replaced(values: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
-    """A budget or a stage's length replaces earlier lengths, and another backbone the earlier one's settings."""
+    """A budget or a stage's length replaces earlier lengths, and another space or backbone the earlier one."""
     values = dict(values)
     for stage in STAGES:
         new = layer.get(stage)
         if layer.get("budget") or (isinstance(new, Mapping) and new.keys() & {"epochs", "steps"}):
             values = merged(values, {stage: {"epochs": None, "steps": None}})
+    if layer.get("space", {}).get("kind", values["space"]["kind"]) != values["space"]["kind"]:
+        values["space"] = {}
     if layer.get("backbone", {}).get("name", values["backbone"]["name"]) != values["backbone"]["name"]:
         values["backbone"] = {}
-        values = merged(values, {"search": {"backbone": None}})
-        del values["search"]["backbone"]
+        if isinstance(search := values.get("search"), Mapping):
+            values["search"] = {key: value for key, value in search.items() if key != "backbone"}
     return values

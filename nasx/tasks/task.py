@@ -1,5 +1,6 @@
 """A task: everything that was inferred or fitted, as plain data that a run stores."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -128,7 +129,11 @@ class Task(Settings):
         return (losses * known).sum() / count.clamp_min(1)
 
 
-_ELEMENTWISE = {"cross_entropy": F.binary_cross_entropy_with_logits, "mse": F.mse_loss, "mae": F.l1_loss}
+_ELEMENTWISE: dict[str, Callable[..., Tensor]] = {
+    "cross_entropy": F.binary_cross_entropy_with_logits,
+    "mse": F.mse_loss,
+    "mae": F.l1_loss,
+}
 
 
 def relative_l2(predicted: Tensor, true: Tensor) -> Tensor:

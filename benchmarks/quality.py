@@ -1,0 +1,60 @@
+"""Run comparisons on real data: python benchmarks/quality.py SUITE DATA_FOLDER [--only TEXT] [--jobs N]
+
+A suite is a YAML file beside this one. Each of its entries is one `nasx run` for each seed, in a process of its own.
+Prints one JSON line for each run.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import yaml
+
+
+def measure(entry: dict, seed: int, options: argparse.Namespace, folder: Path) -> None:
+    name = f"{entry['name']} seed {seed}"
+    out = folder / name.replace(" ", "-")
+    nasx = [sys.executable, "-m", "nasx"]
+    command = [*nasx, "run", options.data / entry["data"], "--seed", str(seed), "--out", out]
+    environment = os.environ | {"OMP_NUM_THREADS": str(options.threads)}
+    started = time.monotonic()
+    done = subprocess.run(
+        [*command, *entry["arguments"].split(), *options.set], env=environment, capture_output=True, text=True
+    )
+    result = {"name": entry["name"], "seed": seed, "seconds": round(time.monotonic() - started)}
+    if done.returncode:
+        result["error"] = done.stderr[-1000:]
+    else:
+        record = json.loads((out / "run.json").read_text())
+        result |= {key: record[key] for key in ("steps", "tuned", "scores")}
+        for format in entry.get("exports", ()):
+            export = [*nasx, "export", out, "--format", format, "--out", out / "exported"]
+            done = subprocess.run(export, env=environment, capture_output=True, text=True)
+            result[format] = done.stderr[-1000:] if done.returncode else float(done.stdout.split()[-1])
+    print(json.dumps(result), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", default="", help="run the entries whose name holds this")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
+    parser.add_argument("--threads", type=int, default=2, help="threads for each run")
+    parser.add_argument("--keep", type=Path, help="a folder to keep the runs in")
+    parser.add_argument("--set", nargs="*", default=[], help="settings for every run")
+    options = parser.parse_args()
+    entries = yaml.safe_load(Path(__file__).with_name(f"{options.suite}.yaml").read_text())
+    runs = [(entry, seed) for entry in entries if options.only in entry["name"] for seed in entry.get("seeds", [0])]
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
+        list(pool.map(lambda run: measure(*run, options, options.keep or Path(scratch)), runs))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""Run every export in a folder where nasx cannot be imported: python standalone.py FOLDER"""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import torch
+
+sys.modules["nasx"] = None
+folder = Path(sys.argv[1])
+x = np.load(folder / "x.npy")
+batches = np.split(x.astype(np.float32), [1])
+
+session = onnxruntime.InferenceSession(folder / "model.onnx")
+extra = {"labels": ""}
+program = torch.export.load(folder / "model.pt2", extra_files=extra).module()
+code = runpy.run_path(str(folder / "model.py"))
+
+np.savez(
+    folder / "outputs.npz",
+    onnx=np.concatenate([session.run(None, {"x": batch})[0] for batch in batches]),
+    pt2=torch.cat([program(torch.tensor(batch)) for batch in batches]).detach(),
+    python=code.get("predict_proba", code["predict"])(x),
+    decisions=code["predict"](x),
+)
+labels = session.get_modelmeta().custom_metadata_map["labels"], extra["labels"]
+print(json.dumps([*map(json.loads, labels), code["LABELS"]]))
