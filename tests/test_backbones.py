@@ -29,6 +29,11 @@ def make(signature, **settings):
         ({"name": "wrn1d", "width": 64}, Signature(1, (1000,), 4), 504_260),
         ({"name": "wrn1d"}, Signature(1, (46,), 24), 506_840),
         ({"name": "wrn1d"}, Signature(4, (1000,), 36), 510_116),
+        ({"name": "resnet"}, Signature(3, (32, 32), 10), 269_722),
+        ({"name": "lenet"}, Signature(3, (32, 32), 10), 62_006),
+        ({"name": "pde_cnn"}, Signature(1, (256,), 1, dense=True), 304_321),
+        ({"name": "pde_cnn"}, Signature(1, (85, 85), 1, dense=True), 701_185),
+        ({"name": "pde_cnn"}, Signature(10, (64, 64, 30), 1, dense=True), 1_171_337),
         ({"name": "tcn"}, Signature(4, (1000,), 36), 1_061_952),
     ],
 )
@@ -39,6 +44,14 @@ def test_parameter_counts_match_the_authors(settings, signature, parameters):
 def test_the_published_supernet_has_the_authors_parameter_count():
     model = make(Signature(3, (32, 32), 100))
     assert count(nasx.convert(model, torch.randn(1, 3, 32, 32), depthwise=True)) == 1_952_516
+
+
+def test_the_xd_darcy_network_has_the_thesis_parameter_count():
+    supernet = nasx.convert(
+        make(Signature(1, (85, 85), 1, dense=True), name="pde_cnn"), torch.randn(1, 1, 85, 85), "xd"
+    )
+    weights, real_pairs = (sum(p.numel() for p in group) for group in nasx.split_parameters(supernet))
+    assert weights + real_pairs // 2 == 744_193
 
 
 def test_the_published_darcy_network_has_the_authors_parameter_count():

@@ -26,3 +26,8 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 def test_the_full_convolution_cifar_supernet_trains_in_3_gb():
     model = "parse_backbone({}).network(Signature(3, (32, 32), 100))"
     assert peak_gigabytes(model, (64, 3, 32, 32), {"depthwise": False}) < 3
+
+
+def test_xd_trains_on_burgers_at_length_8192_in_4_gb():
+    model = "parse_backbone({'name': 'pde_cnn'}).network(Signature(1, (8192,), 1, dense=True))"
+    assert peak_gigabytes(model, (20, 1, 8192), {"space": "xd"}) < 4

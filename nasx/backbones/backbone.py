@@ -3,21 +3,33 @@
 from abc import abstractmethod
 from typing import Annotated
 
-from pydantic import Field
-from torch import nn
+import torch.nn.functional as F
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
 
 from nasx.core.errors import NasxError
 from nasx.core.settings import Settings
 from nasx.core.signature import Signature
 
+Dropout = Annotated[float, Field(ge=0, lt=1)]
+
 
 class Backbone(Settings):
     name: str
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    dropout: Dropout = 0.0
+    window: PositiveInt | None = None
+    """For next-step tasks: predict each step from this many steps, as a sample of its own."""
 
     @abstractmethod
+    def layers(self, signature: Signature) -> nn.Module:
+        """A freshly initialised network with this signature."""
+
     def network(self, signature: Signature) -> nn.Module:
-        """A freshly initialised network for the task."""
+        if not self.window:
+            return self.layers(signature)
+        if not signature.causal:
+            raise NasxError("backbone.window is only for next_step tasks.")
+        return _Windowed(self.layers(Signature(signature.channels, (self.window,), signature.outputs)), self.window)
 
     @property
     def runs_outside_code(self) -> bool:
@@ -26,7 +38,7 @@ class Backbone(Settings):
 
     def is_causal(self, signature: Signature) -> bool | None:
         """Whether its convolutions look only backwards. None leaves that to be found by experiment."""
-        return signature.causal
+        return signature.causal and not self.window
 
     def _require_dims(self, signature: Signature, dims: int) -> None:
         if signature.dims != dims:
@@ -34,3 +46,15 @@ class Backbone(Settings):
                 f"The backbone {self.name} takes {dims}D inputs, but these are {signature.dims}D. "
                 "backbone.name=wrn takes any."
             )
+
+
+class _Windowed(nn.Module):
+    """Makes any network causal by brute force, as the thesis does for XD: each step gets its own past as a sample."""
+
+    def __init__(self, inner: nn.Module, window: int) -> None:
+        super().__init__()
+        self.inner, self.window = inner, window
+
+    def forward(self, x: Tensor) -> Tensor:
+        windows = F.pad(x, (self.window - 1, 0)).unfold(2, self.window, 1).transpose(1, 2)
+        return self.inner(windows.flatten(0, 1)).unflatten(0, (x.shape[0], x.shape[2])).transpose(1, 2)

@@ -5,12 +5,24 @@ from typing import Any
 
 from nasx.backbones.backbone import Backbone
 from nasx.backbones.external import Imported, Timm
+from nasx.backbones.pde import Fno, PdeCnn
+from nasx.backbones.protein import ProteinResNet
 from nasx.backbones.tcn import Tcn
+from nasx.backbones.vision import LeNet, ResNet
 from nasx.backbones.wrn import Wrn
 from nasx.backbones.wrn1d import Wrn1d
 from nasx.core.errors import NasxError, suggest
 
-BACKBONES: dict[str, type[Backbone]] = {"wrn": Wrn, "wrn1d": Wrn1d, "tcn": Tcn}
+BACKBONES: dict[str, type[Backbone]] = {
+    "wrn": Wrn,
+    "wrn1d": Wrn1d,
+    "tcn": Tcn,
+    "lenet": LeNet,
+    "resnet": ResNet,
+    "pde_cnn": PdeCnn,
+    "fno": Fno,
+    "protein_resnet": ProteinResNet,
+}
 
 
 def parse_backbone(values: Mapping[str, Any]) -> Backbone:

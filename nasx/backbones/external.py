@@ -26,7 +26,7 @@ class Timm(Backbone):
     def runs_outside_code(self) -> bool:
         return bool(self.arguments) or ":" in self.name
 
-    def network(self, signature: Signature) -> nn.Module:
+    def layers(self, signature: Signature) -> nn.Module:
         self._require_dims(signature, 2)
         timm, name = import_extra("timm", "timm"), self.name.removeprefix("timm/")
         if not timm.is_model(name):
@@ -58,9 +58,9 @@ class Imported(Backbone):
         return True
 
     def is_causal(self, signature: Signature) -> bool | None:
-        return signature.causal or None
+        return super().is_causal(signature) or None
 
-    def network(self, signature: Signature) -> nn.Module:
+    def layers(self, signature: Signature) -> nn.Module:
         factory = self._factory()
         wanted = inspect.signature(factory)
         if self.dropout and "dropout" not in wanted.parameters:

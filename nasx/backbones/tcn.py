@@ -21,7 +21,7 @@ class Tcn(Backbone):
     def is_causal(self, signature: Signature) -> bool:
         return True
 
-    def network(self, signature: Signature) -> nn.Module:
+    def layers(self, signature: Signature) -> nn.Module:
         self._require_dims(signature, 1)
         blocks = nn.Sequential()
         for index in range(self.blocks):

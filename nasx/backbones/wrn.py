@@ -28,7 +28,7 @@ class Wrn(Backbone):
             raise ValueError("a WRN's depth is 10, 16, 22, 28 and so on")
         return depth
 
-    def network(self, signature: Signature) -> nn.Module:
+    def layers(self, signature: Signature) -> nn.Module:
         layers = {"stem": conv(signature.dims, signature.channels, 16, 3, causal=signature.causal)}
         pool = tuple(min(self.pool or -(-n // _LONGEST_AXIS[signature.dims]), n) for n in signature.size)
         if max(pool) > 1 and (self.pool or not signature.dense):

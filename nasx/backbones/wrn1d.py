@@ -17,7 +17,7 @@ class Wrn1d(Backbone):
     def is_causal(self, signature: Signature) -> bool:
         return self.causal
 
-    def network(self, signature: Signature) -> nn.Module:
+    def layers(self, signature: Signature) -> nn.Module:
         self._require_dims(signature, 1)
         width = self.width or min(4 ** (signature.outputs // 10 + 1), 64)
         return chain(

@@ -30,6 +30,7 @@ class Source:
 class _LayerTracer(fx.Tracer):
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
+        self.proxy_buffer_attributes = True
         self.layers = {module for module in model.modules() if _constructor(module)}
 
     def is_leaf_module(self, m: nn.Module, module_qualified_name: str) -> bool:

@@ -11,6 +11,7 @@ from torch import Tensor
 from nasx.core.errors import NasxError
 from nasx.ops.geometry import Geometry, PaddingMode
 from nasx.ops.methods import METHODS, Workload, cheapest
+from nasx.ops.precision import at_least_float32, in_float32
 from nasx.ops.stencil import Axis, Stencil, constant
 
 
@@ -53,11 +54,8 @@ def convolve(
     if method == "direct":
         y = METHODS[method](x, plan.merge(taps, scales), plan.stencil)
     else:
-        # Transforms need float32, whatever the precision around them.
-        device, precise = x.device.type, torch.promote_types(taps.dtype, torch.float32)
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
-        with torch.autocast(device, enabled=False):
-            y = METHODS[method](x.to(precise), plan.merge(taps.to(precise), scales), plan.stencil).to(dtype)
+        merged = plan.merge(at_least_float32(taps), scales)
+        y = in_float32(lambda precise: METHODS[method](precise, merged, plan.stencil), x)
     return y if bias is None else y.add_(bias.to(y.dtype).view(-1, *[1] * first.dims))
 
 

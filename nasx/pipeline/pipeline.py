@@ -1,6 +1,7 @@
 """Search, tune, retrain and score, skipping whatever an earlier command finished."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -41,26 +42,39 @@ class Pipeline:
         self.config, self.bench, self.problem = config, bench, bench.problem
         self.architecture: Architecture = {"space": "none"}
         self.supernet: nn.Module | None = None
-        grid = config.tune.grid()
+        searched = not isinstance(config.space, Unsearched)
+        self.keeps_supernet = searched and not config.search.retrain
+        self.stages = ["search"] * (searched and config.search.retrain) + ["tune"] * bool(config.tune.count) + ["train"]
+        self._check_settings()
         with bench.seeded("supernet"):
-            if not isinstance(config.space, Unsearched):
+            if searched:
                 self.supernet = make_supernet(bench, config.space, config.backbone, config.search)
-            for backbone in {str(b): b for b in (applied(c, config.train, config.backbone)[1] for c in grid)}.values():
+                config.search.architecture.learner(self.supernet, config.search.schedule, 0)
+            backbones = (applied(candidate, config.train, config.backbone)[1] for candidate in config.tune.grid())
+            for backbone in {str(backbone): backbone for backbone in backbones}.values():
                 bench.backbone(backbone)
-        self.stages = [*["search"] * (self.supernet is not None), *["tune"] * bool(config.tune.count), "train"]
+
+    def _check_settings(self) -> None:
+        config = self.config
         if config.budget and all(self._fixed_steps(stage) for stage in self.stages):
             raise NasxError("Every stage has its epochs or steps set, so the budget has nothing to decide. Drop one.")
+        if self.keeps_supernet and not config.space.continuous:
+            raise NasxError(f"A network found in the space {config.space.kind} must be retrained: search.retrain=true.")
+        if "architecture_lr" in config.tune.ranges and not self.keeps_supernet:
+            raise NasxError(
+                "tune.values.architecture_lr needs search.retrain=false, as tuning otherwise follows search."
+            )
 
     def run(self, journal: Journal) -> None:
         self.journal, self.record, folder = journal, journal.record, journal.folder
         self._write_config()
+        if skipped := self.supernet is not None and skipped_layers(self.supernet):
+            journal.console.print(Text(skipped, "dim"))
         if folder.architecture.exists():
-            self.architecture = folder.read_architecture()
-        else:
-            self.architecture = self._search() if self.supernet else self.architecture
-            folder.write_architecture(self.architecture)
+            self._found(folder.read_architecture())
+        elif not self.keeps_supernet:
+            self._found(self._search() if "search" in self.stages else self.architecture)
         self.supernet = None
-        show_architecture(journal.console, self.architecture)
         if "tune" in self.stages:
             self._tune()
         self._train()
@@ -68,11 +82,14 @@ class Pipeline:
         journal.save()
         folder.checkpoint.unlink(missing_ok=True)
 
+    def _found(self, architecture: Architecture) -> None:
+        self.architecture = architecture
+        self.journal.folder.write_architecture(architecture)
+        show_architecture(self.journal.console, architecture)
+
     def _search(self) -> Architecture:
         supernet, settings = self.supernet, self.config.search
         assert supernet is not None
-        if skipped := skipped_layers(supernet):
-            self.journal.console.print(Text(skipped, "dim"))
         steps = self._steps("search")
         with self.bench.seeded("search"):
             trainer = search_trainer(self.bench, supernet, settings, self.problem.train, steps)
@@ -107,30 +124,38 @@ class Pipeline:
             trainer = self._trainer("train", self.record.tuned, steps)
             every = -(-steps // trainer.steps_per_epoch // _VALIDATIONS) * trainer.steps_per_epoch or 1
 
-            def validation() -> dict[str, Any]:
+            def details() -> dict[str, Any]:
                 due = held_out and trainer.step % every == 0
                 scores = self.bench.score(trainer.model, self.problem.validation) if due else {}
-                return {f"validation_{name}": value for name, value in scores.items()}
+                found = search_details(trainer.model.network) if self.keeps_supernet else {}
+                return found | {f"validation_{name}": value for name, value in scores.items()}
 
-            self._fit("train", trainer, validation)
+            self._fit("train", trainer, details)
+        if self.keeps_supernet:
+            self._found(derive(trainer.model.network))
         with staged(self.journal.folder.weights) as draft:
             save_model(trainer.model, str(draft))
         splits = {"validation": self.problem.validation if held_out else None, "test": self.problem.test}
         self.record.scores = {name: self.bench.score(trainer.model, split) for name, split in splits.items() if split}
 
-    def _fit(self, stage: str, trainer: Trainer, details: Any) -> None:
+    def _fit(self, stage: str, trainer: Trainer, details: Callable[[], dict[str, Any]]) -> None:
         try:
             self.journal.fit(stage, trainer, details)
         except Diverged as error:
             rate = "tune.values.lr" if stage == "train" and "lr" in self.record.tuned else f"{stage}.optimizer.lr"
             raise NasxError(f"{error} Run again with a lower {rate}, or with {stage}.clip=1.") from None
 
-    def _trainer(self, stage: str, candidate: Candidate, steps: int) -> Trainer:
+    def _trainer(self, stage: str, candidate: Candidate, steps: int, **search_changes: Any) -> Trainer:
         recipe, backbone = applied(candidate, self.config.train, self.config.backbone)
         recipe = recipe.changed(subsample=getattr(self.config, stage).subsample)
-        return plain_trainer(
-            self.bench, make_network(self.bench, self.architecture, backbone), recipe, self._data(stage), steps
-        )
+        if not self.keeps_supernet:
+            network = make_network(self.bench, self.architecture, backbone)
+            return plain_trainer(self.bench, network, recipe, self._data(stage), steps)
+        search = self.config.search
+        optimizer = search.architecture.changed(lr=candidate.get("architecture_lr", search.architecture.lr))
+        search = search.with_recipe(recipe).changed(architecture=optimizer, **search_changes)
+        supernet = make_supernet(self.bench, self.config.space, backbone, search)
+        return search_trainer(self.bench, supernet, search, self._data(stage), steps)
 
     @property
     def _trains_on_validation(self) -> bool:
@@ -146,7 +171,9 @@ class Pipeline:
 
     def _fixed_steps(self, stage: str) -> int | None:
         length = getattr(self.config, stage)
-        samples = len(self._data(stage)) // (2 if stage == "search" and self.config.search.bilevel else 1)
+        samples = len(self._data(stage)) // (
+            2 if self.config.search.bilevel and (stage == "search" or self.keeps_supernet) else 1
+        )
         per_epoch = steps_per_epoch(samples, self.bench.batch_size, length.subsample)
         if length.steps or length.epochs:
             return length.steps or length.epochs * per_epoch
@@ -184,7 +211,7 @@ class Pipeline:
                 settings = self.config.search.changed(warmup=0)
                 trainer = search_trainer(self.bench, clone(self.supernet), settings, self.problem.train, _TIMED_STEPS)
             else:
-                trainer = self._trainer(stage, {}, _TIMED_STEPS)
+                trainer = self._trainer(stage, {}, _TIMED_STEPS, warmup=0)
             return budget.seconds_per_step(trainer, min((self.config.budget or 0) / 150, 5))
 
     def _write_config(self) -> None:

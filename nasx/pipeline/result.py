@@ -16,7 +16,7 @@ from nasx.pipeline.folder import RunFolder
 from nasx.pipeline.trust import is_trusted
 from nasx.spaces.catalog import build
 from nasx.surgery.acceleration import accelerate
-from nasx.surgery.sites import clone
+from nasx.surgery.folding import fold
 from nasx.tasks.predictor import Predictor, decide
 from nasx.tasks.samples import check_inputs
 from nasx.tasks.sources import read_inputs
@@ -80,13 +80,15 @@ class Run:
 
     def export(self, path: str | Path, format: str | None = None) -> float:
         """Write the model as onnx, pt2 or python. Returns its largest difference from this run's predictions."""
-        return export(self.model, self.task, Path(path), format, self._outputs)
+        return export(self._folded(), self.task, Path(path), format, self._outputs)
+
+    def _folded(self) -> Predictor:
+        return Predictor(self.task, fold(self.model.network)).eval()
 
     @cached_property
     def _working_model(self) -> tuple[Predictor, torch.device]:
         device, signature = Hardware.choose(self._device).device, self.task.signature
-        model = clone(self.model).to(device)
-        assert isinstance(model, Predictor)
+        model = self._folded().to(device)
         # Transforms would let rounding errors from later steps into a causal prediction.
         if not signature.causal:
             example = torch.zeros(inference_batch(signature.size), signature.channels, *signature.size, device=device)

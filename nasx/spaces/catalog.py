@@ -10,11 +10,13 @@ from torch import Tensor, nn
 from nasx.core.choice import Relaxation
 from nasx.core.errors import NasxError, suggest
 from nasx.core.settings import merged, read_preset
+from nasx.spaces.darts_operations import DartsOperations
 from nasx.spaces.dash import Dash
 from nasx.spaces.space import Architecture, Space, skipped_layers
 from nasx.spaces.unsearched import Unsearched
+from nasx.spaces.xd import Xd
 
-KINDS: dict[str, type[Space]] = {"dash": Dash, "none": Unsearched}
+KINDS: dict[str, type[Space]] = {"dash": Dash, "xd": Xd, "darts-ops": DartsOperations, "none": Unsearched}
 
 
 def kind_named(name: Any) -> type[Space]:
@@ -50,5 +52,5 @@ def derive(supernet: nn.Module) -> Architecture:
 
 
 def build(architecture: Architecture, model: nn.Module, example: Tensor) -> nn.Module:
-    """A copy of `model` with the architecture's layers, freshly initialised, in place of its own."""
+    """A copy of `model` with the architecture's layers in place of its own, ready to be trained."""
     return kind_named(architecture.get("space")).build(architecture, model, example)

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
 from nasx.core.choice import Relaxation
 from nasx.core.errors import NasxError
@@ -15,9 +14,9 @@ from nasx.core.settings import Settings
 from nasx.ops.aggregated import AggregatedConv
 from nasx.ops.geometry import Conv, Geometry, per_axis
 from nasx.ops.plain import plain_conv
-from nasx.spaces.space import Architecture, Space, check_all_built, searchable
-from nasx.surgery.causality import is_causal
+from nasx.spaces.space import Architecture, BackboneSpace, check_all_built, searchable
 from nasx.surgery.sites import Site, Skip, convolution_at, replace_layers
+from nasx.surgery.weight_norm import carry_weight_norm
 
 Sizes = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
@@ -30,29 +29,20 @@ class Kernel(Settings):
     causal: bool = False
 
 
-class Dash(Space):
+class Dash(BackboneSpace):
     kind: Literal["dash"] = "dash"
     kernel_sizes: Sizes | dict[int, Sizes]
     dilations: Sizes | dict[int, Sizes]
     depthwise: bool = False
-    pointwise: bool = False
-    causal: bool | None = None
     init_std: PositiveFloat = 0.01
 
-    def with_causality(self, causal: bool | None) -> Self:
-        return self.changed(causal=causal) if self.causal is None else self
-
     def supernet(self, model: nn.Module, example: Tensor, relaxation: Relaxation) -> nn.Module:
-        causal = self.causal
+        causal = self.is_causal(model, example)
 
         def aggregate(site: Site) -> nn.Module:
-            nonlocal causal
-            conv, geometry = convolution_at(site)
-            if max(geometry.kernel_size) == 1 and not self.pointwise:
-                raise Skip("it is pointwise, and the setting `pointwise` is off")
+            conv, geometry = self.convolution_at(site)
             if self.depthwise and geometry.in_channels == geometry.out_channels:
                 geometry = replace(geometry, groups=geometry.in_channels)
-            causal = is_causal(model, example) if causal is None else causal
             layer = AggregatedConv(
                 geometry,
                 self._for("kernel_sizes", geometry.dims),
@@ -136,10 +126,5 @@ def _redrawn(conv: Conv, geometry: Geometry, size: tuple[int, ...]) -> nn.Module
     bound = (3 * old.square().mean() * math.prod(conv.kernel_size) / math.prod(geometry.kernel_size)).sqrt()
     weight = (2 * torch.rand(*old.shape[:2], *geometry.kernel_size) - 1).to(old) * bound
     layer = plain_conv(geometry, size, weight, conv.bias)
-    if parametrize.is_parametrized(conv, "weight"):
-        new = layer[-1] if isinstance(layer, nn.Sequential) else layer
-        # Weight norm fits any kernel; a parametrization with tensors of its own is tied to the old one.
-        for step in conv.get_submodule("parametrizations.weight").children():
-            if not step.state_dict():
-                parametrize.register_parametrization(new, "weight", step, unsafe=True)
+    carry_weight_norm(conv, layer[-1] if isinstance(layer, nn.Sequential) else layer)
     return layer

@@ -1,14 +1,16 @@
 """What every search space provides."""
 
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from torch import Tensor, nn
 
 from nasx.core.choice import Relaxation
 from nasx.core.errors import NasxError
 from nasx.core.settings import Settings
-from nasx.surgery.sites import Surgery
+from nasx.ops.geometry import Conv, Geometry
+from nasx.surgery.causality import is_causal
+from nasx.surgery.sites import Site, Skip, Surgery, convolution_at
 
 Architecture = dict[str, Any]
 """Plain data that JSON can hold. Its `space` names the kind of space that reads the rest."""
@@ -17,8 +19,11 @@ Architecture = dict[str, Any]
 class Space(Settings):
     kind: str
 
-    def with_causality(self, causal: bool | None) -> Self:
-        """This space for a backbone that is known to look only backwards, or known not to."""
+    continuous: ClassVar[bool] = False
+    """Whether a trained supernet is itself a network of the space."""
+
+    def with_causality(self, backbone: bool | None, needed: bool) -> Self:
+        """This space, told whether the backbone looks only backwards, and whether the task needs its layers to."""
         return self
 
     @abstractmethod
@@ -39,6 +44,25 @@ class Space(Settings):
     @abstractmethod
     def describe(cls, architecture: Architecture) -> dict[str, str]:
         """Each part of the architecture in words."""
+
+
+class BackboneSpace(Space):
+    """A space that replaces a backbone's convolutions. Unless `causal` is set, an experiment finds out."""
+
+    pointwise: bool = False
+    causal: bool | None = None
+
+    def with_causality(self, backbone: bool | None, needed: bool) -> Self:
+        return self.changed(causal=backbone) if self.causal is None else self
+
+    def is_causal(self, model: nn.Module, example: Tensor) -> bool:
+        return is_causal(model, example) if self.causal is None else self.causal
+
+    def convolution_at(self, site: Site) -> tuple[Conv, Geometry]:
+        conv, geometry = convolution_at(site)
+        if max(geometry.kernel_size) == 1 and not self.pointwise:
+            raise Skip("it is pointwise, and the setting `pointwise` is off")
+        return conv, geometry
 
 
 def searchable(surgery: Surgery) -> nn.Module:

@@ -9,6 +9,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 from torch import nn
 
 from nasx.core.choice import Choice, Parameterization, choices, split_parameters
+from nasx.core.errors import NasxError
 from nasx.core.exponentiated_gradient import ExponentiatedGradient
 from nasx.training.optimizers import Learner, make_optimizer
 from nasx.training.settings import Decay, OptimizerSettings, Schedule
@@ -45,8 +46,19 @@ class ArchitectureOptimizer(OptimizerSettings):
     def parameterization(self) -> Parameterization:
         return "simplex" if self.name == "exponentiated_gradient" else "logits"
 
+    @property
+    def adjusts_gradients(self) -> bool:
+        return self.normalize != "none" or self.gradient_divisor != 1 or self.size_penalty > 0
+
     def learner(self, supernet: nn.Module, schedule: Schedule, start: float) -> Learner:
         _, parameters = split_parameters(supernet)
+        if not choices(supernet) and (self.parameterization == "simplex" or self.adjusts_gradients):
+            raise NasxError(
+                "This space has no choices between options, which exponentiated_gradient, normalize, gradient_divisor "
+                "and size_penalty act on. Set search.architecture.name to adam or sgd, without those."
+            )
+        if self.size_penalty and not all(hasattr(choice, self.size_measure) for choice in choices(supernet).values()):
+            raise NasxError("search.architecture.size_penalty needs options that have a size, as DASH's do.")
         on_simplex = self.parameterization == "simplex"
         return Learner(
             ExponentiatedGradient(parameters, self.lr, self.floor) if on_simplex else make_optimizer(parameters, self),

@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from nasx.backbones.backbone import Backbone
 from nasx.training.settings import Length, Recipe
 
-Knob = Literal["lr", "dropout", "weight_decay", "momentum"]
+Knob = Literal["lr", "dropout", "weight_decay", "momentum", "architecture_lr"]
 Candidate = dict[str, float]
 R = TypeVar("R", bound=Recipe)
 
@@ -44,7 +44,7 @@ class TuneSettings(Length):
 
 
 def applied(candidate: Candidate, recipe: R, backbone: Backbone) -> tuple[R, Backbone]:
-    changes = {knob: value for knob, value in candidate.items() if knob != "dropout"}
+    changes = {knob: value for knob, value in candidate.items() if knob in type(recipe.optimizer).model_fields}
     optimizer = recipe.optimizer.parse(recipe.optimizer.model_dump() | changes, "tune.values.")
     dropout = {"dropout": candidate.get("dropout", backbone.dropout)}
     return recipe.changed(optimizer=optimizer), backbone.parse(backbone.model_dump() | dropout, "tune.values.")

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from nasx.surgery.sites import clone
+from nasx.surgery.sites import clone, try_on
 
 
 def is_causal(model: nn.Module, example: Tensor, training: bool = False) -> bool:
@@ -27,6 +27,7 @@ def is_causal(model: nn.Module, example: Tensor, training: bool = False) -> bool
         with torch.random.fork_rng(devices):
             return probe(inputs)
 
+    try_on(probe, example[:2])
     before = output(x)
     if not isinstance(before, Tensor):
         return False

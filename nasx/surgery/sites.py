@@ -26,6 +26,7 @@ class Site:
     path: str
     module: nn.Module
     shapes: list[torch.Size] = field(default_factory=list)
+    extra_arguments: bool = False
 
     def size(self, dims: int) -> tuple[int, ...]:
         """The size of its smallest input along the last `dims` axes."""
@@ -54,6 +55,8 @@ def replace_layers(
     replaced, skipped = [], {}
     for site in _observe(model, example, kinds):
         try:
+            if any(site.path.startswith(f"{outer}." if outer else "") for outer in replaced):
+                continue
             if not site.shapes:
                 raise Skip("the model did not call it on the example")
             new[site.module] = make(site).train(site.module.training)
@@ -104,7 +107,8 @@ def _observe(model: nn.Module, example: Tensor, kinds: tuple[type[nn.Module], ..
     sites = {module: Site(path, module) for path, module in model.named_modules() if isinstance(module, kinds)}
 
     def record(module: nn.Module, args: tuple[Tensor, ...], keywords: dict[str, Tensor]) -> None:
-        sites[module].shapes.append([*args, *keywords.values()][0].shape)
+        sites[module].shapes.append(getattr([*args, *keywords.values()][0], "shape", torch.Size()))
+        sites[module].extra_arguments |= len(args) + len(keywords) > 1
 
     hooks = [module.register_forward_pre_hook(record, with_kwargs=True) for module in sites]
     try_on(model, example)

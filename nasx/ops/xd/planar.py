@@ -1,0 +1,137 @@
+"""Re K diag(filter) M x, for Kronecker products K and M, as real matrix products alone.
+
+Values are position-major, with their real and imaginary planes just ahead of the axis that is transformed next, so
+each product leaves its result as the next one wants it. The last axis yields three planes, whose plain products
+make up the complex ones (Gauss's trick).
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from nasx.core.errors import NasxError
+from nasx.ops.stencil import constant
+
+Role = Literal["input", "filter", "output"]
+
+# (a + ib)(c + id) = (a + b)c (1 + i) - b(c + d) + a(d - c) i
+_PLANES: dict[Role | None, list[list[int]]] = {
+    "input": [[1, 1], [0, 1], [1, 0]],
+    "filter": [[1, 0], [1, 1], [-1, 1]],
+    "output": [[1, 1], [-1, 0], [0, 1]],
+    None: [[1, 0], [0, 1]],
+}
+
+
+@dataclass(frozen=True)
+class AxisMap:
+    """One axis from space to `period` frequencies. Shapes are kept apart from the stages so that it can be traced.
+
+    One stage is a dense matrix. Several are block-diagonal, and act on `period` places, of which `used` hold values.
+    """
+
+    stages: Sequence[Any]
+    shapes: tuple[tuple[int, ...], ...]
+    period: int
+    used: range
+
+
+@constant
+def planes(role: Role | None, dtype: torch.dtype, device: torch.device) -> Tensor:
+    return torch.tensor(_PLANES[role], dtype=dtype, device=device)
+
+
+@constant
+def _products(role: Role | None, inputs: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """(real or imaginary part of an entry, output plane, input plane)."""
+    multiplication = torch.tensor([[[1, 0], [0, 1]], [[0, -1], [1, 0]]], dtype=dtype, device=device)
+    return (planes(role, dtype, device) @ multiplication)[..., :inputs].contiguous()
+
+
+def axis_map(stages: Sequence[Tensor], used: range, real_input: bool, role: Role | None) -> AxisMap:
+    """Complex (blocks, outputs, inputs) stages as real ones. Only the last axis has a `role`."""
+    real = []
+    for index, stage in enumerate(stages):
+        first, last = index == 0, index == len(stages) - 1
+        pairs = torch.view_as_real(stage.resolve_conj())
+        products = _products(role if last else None, 1 if first and real_input else 2, pairs.dtype, pairs.device)
+        layout = "q" + ("oP" if last else "Po") + ("pi" if first else "ip")
+        real.append(torch.einsum(f"qoiz,zPp->{layout}", pairs, products).flatten(3).flatten(1, 2))
+    period = stages[-1].shape[0] * stages[-1].shape[1]
+    return AxisMap(real, tuple(tuple(stage.shape) for stage in real), period, used)
+
+
+def analyse(values: Tensor, axes: Sequence[AxisMap]) -> Tensor:
+    """([2 planes], *positions, rest) to (*frequencies, 3 planes, rest), in some reshaping."""
+    done = 1
+    for axis in axes:
+        if len(axis.stages) > 1 and len(axis.used) < axis.period:
+            planes_in, step = axis.shapes[0][0] * axis.shapes[0][2] // axis.period, axis.used.step
+            values = values.reshape(done * planes_in, len(axis.used), 1, -1)
+            values = (F.pad(values, (0, 0, 0, step - 1)) if step > 1 else values).flatten(1, 2)
+            values = F.pad(values, (0, 0, 0, axis.period - len(axis.used) * step))
+        for stage, (blocks, _, columns) in zip(axis.stages, axis.shapes, strict=True):
+            values = stage.expand(done, -1, -1, -1) @ values.reshape(done, columns, blocks, -1).transpose(1, 2)
+        done *= axis.period
+    return values
+
+
+def synthesise(values: Tensor, axes: Sequence[AxisMap]) -> Tensor:
+    """The transpose of `analyse`: the real part of the conjugate transpose of the axes' matrices."""
+    for index, axis in reversed(list(enumerate(axes))):
+        done = frequencies(axes[:index])
+        for stage, (blocks, rows, _) in zip(axis.stages[::-1], axis.shapes[::-1], strict=True):
+            values = stage.transpose(1, 2).expand(done, -1, -1, -1) @ values.reshape(done, blocks, rows, -1)
+            values = values.transpose(1, 2)
+        if len(axis.stages) > 1 and len(axis.used) < axis.period:
+            values = values.reshape(done * (2 if index else 1), axis.period, -1)[:, : axis.used.stop : axis.used.step]
+    return values
+
+
+def frequencies(axes: Sequence[AxisMap]) -> int:
+    return math.prod(axis.period for axis in axes)
+
+
+def diagonalised(
+    x: Tensor, inputs: Sequence[AxisMap], filters: Tensor, outputs: Sequence[AxisMap], channels: tuple[int, int, int]
+) -> Tensor:
+    """x is (batch, channels, *size) and filters is (*frequencies, 3, outputs, inputs a group).
+
+    `channels` is (groups, outputs a group, inputs a group).
+    """
+    groups, width_out, width_in = channels
+    dims, products = len(inputs), 3 * frequencies(inputs) * groups
+    signal = analyse(x.unflatten(1, (groups, width_in)).permute(*range(3, 3 + dims), 1, 0, 2), inputs)
+    mixed = signal.reshape(products, -1, width_in) @ filters.reshape(products, width_out, width_in).transpose(1, 2)
+    y = synthesise(mixed, outputs).reshape(*(len(axis.used) for axis in outputs), groups, -1, width_out)
+    return y.permute(dims + 1, dims, dims + 2, *range(dims)).flatten(1, 2).contiguous()
+
+
+def check_size(x: Any, channels: int, size: tuple[int, ...]) -> None:
+    if isinstance(x, Tensor) and tuple(x.shape[1:]) != (channels, *size):
+        raise NasxError(
+            f"This layer's transforms were made for inputs of shape (batch, {channels}, {', '.join(map(str, size))}), "
+            f"and cannot take {tuple(x.shape)}. Resize the input, or search again at its size."
+        )
+
+
+class FixedMaps(nn.Module):
+    """Axis maps as constants of a module."""
+
+    def __init__(self, axes: Sequence[AxisMap]) -> None:
+        super().__init__()
+        self.layouts = [(axis.shapes, axis.period, axis.used) for axis in axes]
+        for dim, axis in enumerate(axes):
+            for index, stage in enumerate(axis.stages):
+                self.register_buffer(f"axis{dim}_{index}", stage.detach().contiguous(), persistent=False)
+
+    def maps(self) -> list[AxisMap]:
+        return [
+            AxisMap([getattr(self, f"axis{dim}_{index}") for index in range(len(layout[0]))], *layout)
+            for dim, layout in enumerate(self.layouts)
+        ]
