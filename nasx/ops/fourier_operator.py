@@ -45,5 +45,7 @@ class FourierOperator(nn.Module):
         return in_float32(self._transform, x)
 
     def _transform(self, x: Tensor) -> Tensor:
-        filters = (self.weight @ self.planes.transpose(0, 1)).flatten(2).permute(2, 0, 1)
-        return planar.diagonalised(x, self.inputs.maps(), filters, self.outputs.maps(), self.channels)
+        filters = (self.weight @ self.planes.transpose(0, 1)).flatten(2).permute(2, 1, 0).contiguous()
+        return planar.diagonalised(
+            x, self.inputs.maps(), lambda signal: signal @ filters, self.outputs.maps(), self.channels
+        )

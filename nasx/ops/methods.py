@@ -99,8 +99,9 @@ def _direct_cost(work: Workload, price: _Prices) -> float:
         return products * work.groups * price.depthwise_product
     # Narrow layers leave vector lanes empty.
     inputs, outputs = max(work.in_channels // work.groups, 4), max(work.out_channels // work.groups, 16)
-    # oneDNN has no fast weight gradient for kernels wider than 14.
-    slow = work.device == "cpu" and work.stencil[-1].extent // work.stencil[-1].spacing >= 14
+    # oneDNN has no fast weight gradient for kernels wider than 14, or for more than 27 zeros of padding.
+    last = work.stencil[-1]
+    slow = work.device == "cpu" and (last.extent // last.spacing >= 14 or min(last.margins) > 27)
     return products * work.groups * inputs * (2.2 * max(outputs, 40) if slow else outputs) * price.direct_product
 
 

@@ -1,19 +1,20 @@
 """The XD layer, and its form for inference."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 
-from nasx.ops.precision import in_float32
+from nasx.ops.precision import at_least_float32, in_float32
 from nasx.ops.stencil import constant
 from nasx.ops.xd import butterfly, planar
+from nasx.ops.xd.filters import Filters
 from nasx.ops.xd.operation import Depth, Operation, Placement, as_complex, one_hot
 from nasx.ops.xd.planar import AxisMap, FixedMaps, Role
 
-# Up to here a dense matrix is faster than two block-diagonal ones.
-LONGEST_DENSE = 128
+# Up to this many inputs or outputs, a dense matrix is faster than two block-diagonal ones.
+LONGEST_DENSE = 96
 
 
 @dataclass(frozen=True)
@@ -67,20 +68,24 @@ class XD(XDBase):
         self.places = [(axis.inputs, axis.outputs) for axis in start.placements]
 
     def forward(self, x: Tensor) -> Tensor:
-        return in_float32(lambda precise: _apply(self, precise, *self._factors()), x)
+        def compute(precise: Tensor) -> Tensor:
+            k, filters, m = self._factors()
+            return _apply(self, precise, k, filters.in_tiles, m)
+
+        return in_float32(compute, x)
 
     def folded(self) -> nn.Module:
         with torch.no_grad():
             return FoldedXD(self, *self._factors())
 
-    def _factors(self) -> tuple[list[list[AxisMap]], Tensor, tuple[Tensor, Tensor] | None]:
-        """The real maps of K, L and M; the gated weights, taps first; and b and C as factors of their product."""
+    def _factors(self) -> tuple[list[AxisMap], Filters, list[AxisMap]]:
         b, c = self.operation.bias, self.operation.gates
         weight = as_complex(self.weight) if self.complex_weight else self.weight
         if c is not None:
             weight = weight * as_complex(c).view(*c.shape[:2], *[1] * len(self.size))
         real = not weight.is_complex()
-        taps = weight.movedim((0, 1), (-2, -1))
+        groups = self.channels[0]
+        taps = weight.unflatten(0, (groups, -1)).movedim((0, 2, 1), (-3, -2, -1))
         maps: list[list[AxisMap]] = [[], [], []]
         for dim, (inputs, outputs) in enumerate(self.places):
             k, l, m = self.operation.matrices(dim)
@@ -94,9 +99,9 @@ class XD(XDBase):
         if b is not None:
             pairs = torch.view_as_real(weight.new_ones(weight.shape[:2]) + 0j) if c is None else c
             by_plane = planar.axis_map([as_complex(b).view(1, -1, 1)], range(1), False, "filter").stages[0][0]
-            offset = by_plane, pairs.flatten(0, 1).T.to(by_plane.dtype)
+            offset = by_plane, pairs.unflatten(0, (groups, -1)).permute(3, 0, 2, 1).flatten(1).to(by_plane.dtype)
         taps = taps if real else torch.view_as_real(taps).movedim(-1, 0)
-        return maps, taps.to(maps[1][0].stages[0].dtype), offset
+        return maps[0], Filters(maps[1], at_least_float32(taps), offset, self.channels), maps[2]
 
     def extra_repr(self) -> str:
         groups, outputs, inputs = self.channels
@@ -106,33 +111,32 @@ class XD(XDBase):
 class FoldedXD(nn.Module):
     """An XD layer with its butterflies multiplied out once and for all. Its arithmetic is real."""
 
-    def __init__(self, layer: XD, maps: list[list[AxisMap]], taps: Tensor, offset: tuple[Tensor, Tensor] | None):
+    def __init__(self, layer: XD, k: list[AxisMap], filters: Filters, m: list[AxisMap]) -> None:
         super().__init__()
         self.size, self.channels, self.bias = layer.size, layer.channels, layer.bias
         self.before, self.after = layer.before, layer.after
-        self.K, self.L, self.M = (FixedMaps(axes) for axes in maps)
-        self.taps = nn.Parameter(taps.contiguous())
-        self.b, self.C = (nn.Parameter(part.contiguous()) for part in offset) if offset else (None, None)
+        self.K, self.L, self.M = FixedMaps(k), FixedMaps(filters.maps), FixedMaps(m)
+        self.taps = nn.Parameter(filters.taps.contiguous())
+        self.b, self.C = (
+            (nn.Parameter(part.contiguous()) for part in filters.offset) if filters.offset else (None, None)
+        )
 
     def forward(self, x: Tensor) -> Tensor:
-        offset = None if self.b is None or self.C is None else (self.b, self.C)
-        return _apply(self, x, [self.K.maps(), self.L.maps(), self.M.maps()], self.taps, offset)
+        filters = Filters(self.L.maps(), self.taps, None if self.b is None else (self.b, self.C), self.channels)
+        return _apply(self, x, self.K.maps(), filters.whole, self.M.maps())
 
 
 def _apply(
-    layer: XD | FoldedXD, x: Tensor, maps: list[list[AxisMap]], taps: Tensor, offset: tuple[Tensor, Tensor] | None
+    layer: XD | FoldedXD, x: Tensor, k: list[AxisMap], mix: Callable[[Tensor], Tensor], m: list[AxisMap]
 ) -> Tensor:
     planar.check_size(x, layer.channels[0] * layer.channels[2], layer.size)
-    filters = planar.analyse(taps, maps[1])
-    if offset:
-        filters = torch.addmm(filters.reshape(3 * planar.frequencies(maps[1]), -1), *offset)
-    y = layer.after(planar.diagonalised(layer.before(x), maps[2], filters, maps[0], layer.channels))
+    y = layer.after(planar.diagonalised(layer.before(x), m, mix, k, layer.channels))
     return y if layer.bias is None else y + layer.bias.view(-1, *[1] * len(layer.size))
 
 
 def _signal_map(matrix: list[Tensor], used: range, dim: int, role: Role | None) -> AxisMap:
     period = matrix[0].shape[0] * matrix[0].shape[1]
-    if period <= LONGEST_DENSE:
+    if len(used) <= LONGEST_DENSE and period <= 4 * LONGEST_DENSE:
         matrix = [butterfly.times(matrix, selection(used, period, matrix[0].dtype, matrix[0].device))[None]]
     return planar.axis_map(matrix, used, dim == 0, role)
 

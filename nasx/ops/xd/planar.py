@@ -6,7 +6,7 @@ make up the complex ones (Gauss's trick).
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -98,16 +98,20 @@ def frequencies(axes: Sequence[AxisMap]) -> int:
 
 
 def diagonalised(
-    x: Tensor, inputs: Sequence[AxisMap], filters: Tensor, outputs: Sequence[AxisMap], channels: tuple[int, int, int]
+    x: Tensor,
+    inputs: Sequence[AxisMap],
+    mix: Callable[[Tensor], Tensor],
+    outputs: Sequence[AxisMap],
+    channels: tuple[int, int, int],
 ) -> Tensor:
-    """x is (batch, channels, *size) and filters is (*frequencies, 3, outputs, inputs a group).
+    """Transform x, `mix` the channels of each frequency, and transform back.
 
-    `channels` is (groups, outputs a group, inputs a group).
+    `channels` is (groups, outputs a group, inputs a group). `mix` gets (frequencies * 3 * groups, batch, inputs).
     """
     groups, width_out, width_in = channels
     dims, products = len(inputs), 3 * frequencies(inputs) * groups
     signal = analyse(x.unflatten(1, (groups, width_in)).permute(*range(3, 3 + dims), 1, 0, 2), inputs)
-    mixed = signal.reshape(products, -1, width_in) @ filters.reshape(products, width_out, width_in).transpose(1, 2)
+    mixed = mix(signal.reshape(products, -1, width_in))
     y = synthesise(mixed, outputs).reshape(*(len(axis.used) for axis in outputs), groups, -1, width_out)
     return y.permute(dims + 1, dims, dims + 2, *range(dims)).flatten(1, 2).contiguous()
 
