@@ -162,12 +162,13 @@ def moved(model, x, **settings):
 
 @given(st.data(), st.integers(1, 3), depths, st.sampled_from([0, 8, 128]), st.sampled_from([5, 40, 10**6]))
 def test_it_equals_its_definition_however_the_operation_has_moved(data, dims, depth, longest_dense, tile):
-    x = torch.randn(2, 2, *axes(data, dims, st.integers(2, 20 // dims)), dtype=torch.double, requires_grad=True)
+    batch = data.draw(st.sampled_from([2, 7]))
+    x = torch.randn(batch, 2, *axes(data, dims, st.integers(2, 20 // dims)), dtype=torch.double, requires_grad=True)
     layer = moved(CONVS[dims](2, 3, 3, axes(data, dims, st.integers(1, 2)), 1), x, depth=depth, causal=False)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(xd_layer, "LONGEST_DENSE", longest_dense)
-        patch.setattr(
-            filters, "chunks", lambda count, each, device: iter([slice(min(count, max(1, 48 * tile // each)))])
+        for module in (filters, xd_layer):
+            patch.setattr(module, "chunks",, lambda count, each, device: iter([slice(min(count, max(1, 48 * tile // each)))])
         )
         assert_same_values_and_gradients(layer(x), definition(layer, x), [x, *layer.parameters()], 1e-8)
 

@@ -1,5 +1,6 @@
 """Multiplying a spectrum by an XD layer's filters, C (L w + b)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,9 +23,10 @@ class Filters:
     """b as (frequencies * 3, 2) and C as (2, filters), whose product is added."""
     channels: tuple[int, int, int]
 
-    def whole(self, signal: Tensor) -> Tensor:
-        """`signal` is (frequencies * 3 * groups, batch, inputs)."""
-        return self._mix(signal, planar.analyse(self.taps, self.maps), self.offset[0] if self.offset else None)
+    def whole(self) -> Callable[[Tensor], Tensor]:
+        """The product with a signal of (frequencies * 3 * groups, batch, inputs)."""
+        matrices = self._matrices(planar.analyse(self.taps, self.maps), self.offset[0] if self.offset else None)
+        return lambda signal: signal @ matrices
 
     def in_tiles(self, signal: Tensor) -> Tensor:
         """The same product. Filters that outweigh the signal are made a tile at a time, and again going backwards."""
@@ -32,11 +34,11 @@ class Filters:
         each, (last,) = groups * outputs * inputs * signal.element_size(), self.maps[-1].stages
         done, count = planar.frequencies(self.maps[:-1]), last.shape[1]
         rows, band = (next(chunks(n, size, signal.device)).stop for n, size in ((done, each * count), (count, each)))
-        if signal.shape[1] >= outputs or done * count <= 4 * rows * band:
-            return self.whole(signal)
+        if done * count <= 4 * rows * band:
+            return self.whole()(signal)
 
         def tile(part: Tensor, basis: Tensor, partial: Tensor, b: Tensor | None) -> Tensor:
-            return self._mix(part, basis.expand(len(partial), -1, -1) @ partial, b)
+            return part @ self._matrices(basis.expand(len(partial), -1, -1) @ partial, b)
 
         partials = planar.analyse(self.taps, self.maps[:-1]).reshape(done, last.shape[2], -1).split(rows)
         pairs = [(basis, partial) for partial in partials for basis in last.split(band, 1)]
@@ -47,8 +49,8 @@ class Filters:
             [checkpoint(tile, part, *pair, b, use_reentrant=False, preserve_rng_state=False) for part, pair, b in tiles]
         )
 
-    def _mix(self, signal: Tensor, filters: Tensor, b: Tensor | None) -> Tensor:
+    def _matrices(self, filters: Tensor, b: Tensor | None) -> Tensor:
         groups, outputs, inputs = self.channels
         if self.offset and b is not None:
             filters = torch.addmm(filters.reshape(-1, groups * inputs * outputs), b, self.offset[1])
-        return signal @ filters.reshape(-1, inputs, outputs)
+        return filters.reshape(-1, inputs, outputs)

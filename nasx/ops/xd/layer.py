@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 
+from nasx.ops.memory import chunks
 from nasx.ops.precision import at_least_float32, in_float32
 from nasx.ops.stencil import constant
 from nasx.ops.xd import butterfly, planar
@@ -70,7 +71,13 @@ class XD(XDBase):
     def forward(self, x: Tensor) -> Tensor:
         def compute(precise: Tensor) -> Tensor:
             k, filters, m = self._factors()
-            return _apply(self, precise, k, filters.in_tiles, m)
+            planar.check_size(precise, self.channels[0] * self.channels[2], self.size)
+            # Whichever is larger, the filters or the batch's spectrum, is worked through in pieces.
+            if len(precise) < 2 * self.channels[1]:
+                return _apply(self, precise, k, filters.in_tiles, m)
+            each = 3 * planar.frequencies(m) * precise.shape[1] * precise.element_size()
+            size, mix = max(next(chunks(len(precise), each, x.device)).stop, self.channels[1]), filters.whole()
+            return torch.cat([_apply(self, part, k, mix, m) for part in precise.split(size)])
 
         return in_float32(compute, x)
 
@@ -122,14 +129,14 @@ class FoldedXD(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
+        planar.check_size(x, self.channels[0] * self.channels[2], self.size)
         filters = Filters(self.L.maps(), self.taps, None if self.b is None else (self.b, self.C), self.channels)
-        return _apply(self, x, self.K.maps(), filters.whole, self.M.maps())
+        return _apply(self, x, self.K.maps(), filters.whole(), self.M.maps())
 
 
 def _apply(
     layer: XD | FoldedXD, x: Tensor, k: list[AxisMap], mix: Callable[[Tensor], Tensor], m: list[AxisMap]
 ) -> Tensor:
-    planar.check_size(x, layer.channels[0] * layer.channels[2], layer.size)
     y = layer.after(planar.diagonalised(layer.before(x), m, mix, k, layer.channels))
     return y if layer.bias is None else y + layer.bias.view(-1, *[1] * len(layer.size))
 
