@@ -25,7 +25,7 @@ def measure(entry: dict, seed: int, options: argparse.Namespace, folder: Path) -
     environment = os.environ | {"OMP_NUM_THREADS": str(options.threads)}
     started = time.monotonic()
     done = subprocess.run(
-        [*command, *entry["arguments"].split(), *options.set], env=environment, capture_output=True, text=True
+        [*command, *entry["arguments"].format(data=options.data).split(), *options.set], env=environment, capture_output=True, text=True
     )
     result = {"name": entry["name"], "seed": seed, "seconds": round(time.monotonic() - started)}
     if done.returncode:
@@ -33,6 +33,10 @@ def measure(entry: dict, seed: int, options: argparse.Namespace, folder: Path) -
     else:
         record = json.loads((out / "run.json").read_text())
         result |= {key: record[key] for key in ("steps", "tuned", "scores")}
+        if "cell" in (details := record["searches"][0]["details"] if record["searches"] else {}):
+            epochs = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
+            result |= details | {"entropy": [round(epoch["entropy"], 4) for epoch in epochs if "entropy" in epoch]}
+            del result["scores"]
         for format in entry.get("exports", ()):
             export = [*nasx, "export", out, "--format", format, "--out", out / "exported"]
             done = subprocess.run(export, env=environment, capture_output=True, text=True)

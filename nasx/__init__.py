@@ -7,12 +7,16 @@ if TYPE_CHECKING:
     from nasx.core.choice import split_parameters as split_parameters
     from nasx.core.errors import NasxError as NasxError
     from nasx.core.exponentiated_gradient import ExponentiatedGradient as ExponentiatedGradient
+    from nasx.core.progress import set_progress as set_progress
     from nasx.pipeline.result import Run as Run
     from nasx.pipeline.result import load as load
     from nasx.pipeline.runner import run as run
     from nasx.spaces.catalog import build as build
     from nasx.spaces.catalog import convert as convert
     from nasx.spaces.catalog import derive as derive
+    from nasx.spaces.catalog import lookup as lookup
+    from nasx.spaces.catalog import network as network
+    from nasx.spaces.catalog import supernet as supernet
     from nasx.spaces.dash import discretize as discretize
     from nasx.surgery.acceleration import accelerate as accelerate
 
@@ -28,6 +32,10 @@ _HOMES = {
     "convert": "spaces.catalog",
     "derive": "spaces.catalog",
     "discretize": "spaces.dash",
+    "lookup": "spaces.catalog",
+    "network": "spaces.catalog",
+    "set_progress": "core.progress",
+    "supernet": "spaces.catalog",
     "load": "pipeline.result",
     "run": "pipeline.runner",
     "split_parameters": "core.choice",

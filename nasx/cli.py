@@ -82,6 +82,21 @@ def export(
     print(f"Wrote {destination(out, format)[0]}, which matches predict to {difference:.1e}")
 
 
+@app.command()
+def lookup(
+    cell: Annotated[str, Argument(help="A run's folder, or a cell such as '|nor_conv_3x3~0|+|...|'.")],
+    table: Annotated[Path, Argument(help="A NATS-Bench file, a CSV file, or NAS-Bench-101's .tfrecord.")],
+    data_set: Annotated[str, Option(help="cifar10, cifar100 or imagenet16.")] = "cifar10",
+) -> None:
+    """Print the test accuracy that a benchmark's table gives a cell."""
+    import nasx
+
+    accuracy = nasx.lookup(cell if "|" in cell else nasx.load(cell).architecture, table, data_set)  # type: ignore[arg-type]
+    if accuracy is None:
+        raise NasxError(f"{table} does not have this cell.")
+    print(f"{accuracy:.2f}")
+
+
 @app.command("list")
 def list_names() -> None:
     """List the built-in tasks, spaces, backbones, configs and metrics."""

@@ -161,3 +161,13 @@ def test_shares_and_entropy_are_logged_each_epoch():
     assert [entry["epoch"] for entry in entries] == [1, 2, 3]
     assert 0 < entries[-1]["entropy"] < np.log(20)
     assert sum(entries[-1]["shares"]["stem.choice"]) == pytest.approx(1, abs=0.01)
+
+
+def test_block_stochastic_search_moves_one_block_at_a_time():
+    trainer, moved = trainer_for(12, search={"updates": "stochastic"}), set()
+    before = [group[0].clone() for group in nasx.split_parameters(trainer.model)]
+    for _ in trainer.run():
+        after = [group[0].clone() for group in nasx.split_parameters(trainer.model)]
+        moved.add(tuple(not new.equal(old) for new, old in zip(after, before, strict=True)))
+        before = after
+    assert moved == {(True, False), (False, True)}

@@ -168,8 +168,9 @@ def test_it_equals_its_definition_however_the_operation_has_moved(data, dims, de
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(xd_layer, "LONGEST_DENSE", longest_dense)
         for module in (filters, xd_layer):
-            patch.setattr(module, "chunks",, lambda count, each, device: iter([slice(min(count, max(1, 48 * tile // each)))])
-        )
+            patch.setattr(
+                module, "chunks", lambda count, each, device: iter([slice(min(count, max(1, 48 * tile // each)))])
+            )
         assert_same_values_and_gradients(layer(x), definition(layer, x), [x, *layer.parameters()], 1e-8)
 
 

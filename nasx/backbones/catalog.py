@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nasx.backbones.backbone import Backbone
+from nasx.backbones.cell_stack import CellStack
 from nasx.backbones.external import Imported, Timm
 from nasx.backbones.pde import Fno, PdeCnn
 from nasx.backbones.protein import ProteinResNet
@@ -22,6 +23,7 @@ BACKBONES: dict[str, type[Backbone]] = {
     "pde_cnn": PdeCnn,
     "fno": Fno,
     "protein_resnet": ProteinResNet,
+    "cells": CellStack,
 }
 
 

@@ -1,19 +1,14 @@
 """Backbones from outside nasx: timm's by name, and the user's by import path."""
 
-import importlib
 import inspect
-import runpy
-import sys
-from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
 
-from pydantic import JsonValue, field_validator
+from pydantic import JsonValue
 from torch import nn
 
 from nasx.backbones.backbone import Backbone
 from nasx.core.errors import NasxError, import_extra, suggest
+from nasx.core.imports import ImportPath, imported
 from nasx.core.signature import Signature
 
 
@@ -44,14 +39,8 @@ class Imported(Backbone):
     It is given `arguments`, and whichever of channels, size, outputs, dense, causal and dropout it names.
     """
 
+    name: ImportPath
     arguments: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies it)
-
-    @field_validator("name")
-    @classmethod
-    def _anchor_files(cls, name: str) -> str:
-        """So that the run opens from any working directory."""
-        source, attribute = name.rsplit(":", 1)
-        return f"{Path(source).resolve()}:{attribute}" if source.endswith(".py") else name
 
     @property
     def runs_outside_code(self) -> bool:
@@ -61,7 +50,7 @@ class Imported(Backbone):
         return super().is_causal(signature) or None
 
     def layers(self, signature: Signature) -> nn.Module:
-        factory = self._factory()
+        factory = imported(self.name)
         wanted = inspect.signature(factory)
         if self.dropout and "dropout" not in wanted.parameters:
             raise NasxError(f"{self.name} has no `dropout` parameter, so dropout can be neither set nor tuned.")
@@ -77,20 +66,6 @@ class Imported(Backbone):
         if not isinstance(network, nn.Module):
             raise NasxError(f"{self.name} returned a {type(network).__name__}, not a torch.nn.Module.")
         return network
-
-    def _factory(self) -> Callable[..., Any]:
-        source, name = self.name.rsplit(":", 1)
-        # As `python -m` does, so that a module in the working directory is found.
-        sys.path.append(str(Path(source).parent.resolve() if source.endswith(".py") else Path.cwd()))
-        try:
-            names = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
-        except (ImportError, OSError) as error:
-            raise NasxError(f"Cannot import the backbone {self.name}: {error}") from error
-        finally:
-            sys.path.pop()
-        if not callable(names.get(name)):
-            raise NasxError(f"{source} has no class or function {name}.")
-        return names[name]
 
 
 def _needs(wanted: inspect.Signature, name: str) -> bool:

@@ -1,6 +1,7 @@
 """Pieces that the backbones share, for 1, 2 or 3 axes."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 
 from torch import Tensor, nn
 
@@ -8,7 +9,8 @@ from nasx.core.signature import Signature
 from nasx.ops.geometry import CONVS, centred
 from nasx.ops.plain import PADS
 
-_BATCH_NORMS = {1: nn.BatchNorm1d, 2: nn.BatchNorm2d, 3: nn.BatchNorm3d}
+BATCH_NORMS = {1: nn.BatchNorm1d, 2: nn.BatchNorm2d, 3: nn.BatchNorm3d}
+AVERAGE_POOLS: dict[int, Callable[..., nn.Module]] = {1: nn.AvgPool1d, 2: nn.AvgPool2d, 3: nn.AvgPool3d}
 MAX_POOLS = {1: nn.MaxPool1d, 2: nn.MaxPool2d, 3: nn.MaxPool3d}
 
 
@@ -31,7 +33,7 @@ def conv(
 
 def norm(signature: Signature, channels: int) -> nn.Module:
     """BatchNorm, except where its statistics over time would show a step its future."""
-    return ChannelNorm(channels) if signature.causal else _BATCH_NORMS[signature.dims](channels)
+    return ChannelNorm(channels) if signature.causal else BATCH_NORMS[signature.dims](channels)
 
 
 class ChannelNorm(nn.Module):

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 import torch
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
+from nasx.core.progress import Scheduled
 from nasx.core.settings import Settings
 
 
@@ -22,46 +23,60 @@ def split_parameters(supernet: nn.Module) -> tuple[list[nn.Parameter], list[nn.P
 
 
 Parameterization = Literal["simplex", "logits"]
-Sampling = Literal["none", "gumbel"]
+Sampling = Literal["none", "gumbel", "hard", "uniform"]
 
 
 class Relaxation(Settings):
-    """How a choice is stored, and how it is read while training."""
+    """How a choice is stored, and how it is read while training.
+
+    `gumbel` adds noise and stays soft. `hard` draws one option, with the gradient of the soft draw. `uniform` ignores
+    the distribution. From `anneal_from` of the training on, the temperature moves linearly to `final_temperature`.
+    """
 
     parameterization: Parameterization = "simplex"
     sampling: Sampling = "none"
     temperature: PositiveFloat = 1.0
+    final_temperature: PositiveFloat | None = None
+    anneal_from: float = Field(0, ge=0, lt=1)
 
 
-class Choice(ArchitectureModule):
-    """A distribution over `options`. Calling it gives each option's share of one forward pass."""
+class Choice(ArchitectureModule, Scheduled):
+    """A distribution over `options`, or `rows` of them. Calling it gives each option's share of one forward pass."""
 
-    def __init__(self, options: Sequence[str], relaxation: Relaxation) -> None:
+    def __init__(self, options: Sequence[str], relaxation: Relaxation, rows: int | None = None) -> None:
         super().__init__()
-        self.options = tuple(options)
-        self.parameterization = relaxation.parameterization
-        self.sampling = relaxation.sampling
-        self.temperature = relaxation.temperature
-        count = len(self.options)
+        self.options, self.relaxation = tuple(options), relaxation
+        self.parameterization, self.sampling = relaxation.parameterization, relaxation.sampling
+        shape = (len(options),) if rows is None else (rows, len(options))
         on_simplex = self.parameterization == "simplex"
-        self.value = nn.Parameter(torch.full((count,), 1 / count) if on_simplex else 1e-3 * torch.randn(count))
+        self.value = nn.Parameter(torch.full(shape, 1 / len(options)) if on_simplex else 1e-3 * torch.randn(shape))
+
+    @property
+    def temperature(self) -> float:
+        first, start = self.relaxation.temperature, self.relaxation.anneal_from
+        return first + ((self.relaxation.final_temperature or first) - first) * max(self.progress - start, 0) / (
+            1 - start
+        )
 
     def probabilities(self) -> Tensor:
         return self.value if self.parameterization == "simplex" else self.value.softmax(-1)
 
     def forward(self) -> Tensor:
-        if self.sampling == "none" or not self.training:
+        if self.sampling in ("none", "uniform") or not self.training:
             return self.probabilities()
         tiny = torch.finfo(self.value.dtype).tiny
         logits = self.value.clamp_min(tiny).log() if self.parameterization == "simplex" else self.value
         noise = -torch.empty_like(logits).exponential_().clamp_min(tiny).log()
-        return ((logits + noise) / self.temperature).softmax(-1)
+        soft = ((logits + noise) / self.temperature).softmax(-1)
+        if self.sampling == "gumbel":
+            return soft
+        return torch.zeros_like(soft).scatter_(-1, soft.argmax(-1, keepdim=True), 1) + (soft - soft.detach())
 
     def best(self) -> int:
         return int(self.value.argmax())
 
     def entropy(self) -> float:
-        return float(torch.special.entr(self.probabilities().detach()).sum())
+        return float(torch.special.entr(self.probabilities().detach()).sum(-1).mean())
 
     def extra_repr(self) -> str:
         return f"{len(self.options)} options, {self.parameterization}, sampling={self.sampling}"

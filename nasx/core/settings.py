@@ -22,6 +22,10 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise NasxError(_explain(cls, error.errors()[0], prefix)) from None
 
+    def differs(self, key: str) -> bool:
+        """Whether a setting is not at its default."""
+        return getattr(self, key) != type(self).model_fields[key].default
+
     def changed(self, **values: Any) -> Self:
         return self.model_copy(update=values)
 

@@ -14,7 +14,7 @@ from nasx.ops.plain import flat, plain_conv
 
 _CONVS = {"conv_3": (3, 1), "conv_5": (5, 1), "dilated_conv_3": (3, 2), "dilated_conv_5": (5, 2)}
 OPERATIONS = ("zero", "identity", "average_pool_3", "max_pool_3", *_CONVS)
-_MAX_POOL = {1: F.max_pool1d, 2: F.max_pool2d, 3: F.max_pool3d}
+MAX_POOL = {1: F.max_pool1d, 2: F.max_pool2d, 3: F.max_pool3d}
 
 
 class MixedOperation(nn.Module):
@@ -91,7 +91,7 @@ class _MaxPool(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return _MAX_POOL[self.geometry.dims](F.pad(x, flat(self.geometry.padding)), 3, self.geometry.stride)
+        return MAX_POOL[self.geometry.dims](F.pad(x, flat(self.geometry.padding)), 3, self.geometry.stride)
 
 
 class _Folded(nn.Module):

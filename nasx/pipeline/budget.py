@@ -9,9 +9,9 @@ import torch
 
 from nasx.training.trainer import Diverged, Trainer
 
-SHARES = {"search": 0.3, "tune": 0.2, "train": 0.5}
-DEFAULT_EPOCHS = {"search": 15, "tune": 5, "train": 40}
-FEWEST_DEFAULT_STEPS = {"search": 300, "tune": 100, "train": 800}
+SHARES = {"search": 0.3, "select": 0.2, "tune": 0.2, "train": 0.5}
+DEFAULT_EPOCHS = {"search": 15, "select": 5, "tune": 5, "train": 40}
+FEWEST_DEFAULT_STEPS = {"search": 300, "select": 100, "tune": 100, "train": 800}
 
 
 def default_steps(stage: str, steps_per_epoch: int) -> int:

@@ -11,16 +11,18 @@ from pydantic import BeforeValidator, Field, JsonValue, PositiveFloat, PositiveI
 from nasx.backbones.backbone import Backbone
 from nasx.backbones.catalog import parse_backbone
 from nasx.core.errors import NasxError
-from nasx.core.settings import Settings, merged, read_preset
-from nasx.spaces.catalog import parse_space
+from nasx.core.settings import Settings, merged, presets, read_preset
+from nasx.spaces.catalog import kind_named, parse_space
 from nasx.spaces.space import Space
 from nasx.stages.retrain import TrainSettings
 from nasx.stages.search import SearchSettings
 from nasx.stages.tune import TuneSettings
 from nasx.tasks.settings import TaskSettings
 from nasx.training.hardware import Precision
+from nasx.training.settings import Length
 
-STAGES = ("search", "tune", "train")
+STAGES = ("search", "select", "tune", "train")
+_DEEPEST_EXTENSION = 20
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 
 
@@ -50,6 +52,7 @@ class Config(Settings):
     space: SerializeAsAny[Annotated[Space, BeforeValidator(parse_space)]]
     backbone: SerializeAsAny[Annotated[Backbone, BeforeValidator(parse_backbone)]]
     search: SearchSettings = SearchSettings()
+    select: Length = Length()
     tune: TuneSettings = TuneSettings()
     train: TrainSettings = TrainSettings()
     wandb: Wandb = Wandb()
@@ -60,16 +63,37 @@ class Config(Settings):
 
 def resolve(config: str | Path | Mapping[str, Any] | None, overrides: Mapping[str, Any]) -> Config:
     """The space's defaults, then the config, then the overrides. Keys may be dotted."""
-    from_file = _nested(config if isinstance(config, Mapping) else read_preset("configs", config) if config else {})
-    given = _nested(overrides)
-    layers = [_with_names_expanded(layer) for layer in (from_file, given)]
-    spaces = [read_preset("search_spaces", "dash"), *(layer.get("space", {}) for layer in layers)]
-    space = [named for named in spaces if "kind" in named][-1]
-    values = merged({"space": spaces[0], "backbone": {"name": "wrn"}}, space.get("defaults", {}))
+    layers = [*_config_layers(config), _nested(overrides)]
+    space = _space([layer.pop("space", {}) for layer in layers])
+    values = merged({"backbone": {"name": "wrn"}}, space.pop("defaults", {}))
     for layer in layers:
         values = merged(_less_what_is_replaced(values, layer), layer)
-    values["space"].pop("defaults", None)
-    return Config.parse(values)
+    return Config.parse(values | {"space": space})
+
+
+def _config_layers(config: str | Path | Mapping[str, Any] | None, depth: int = 0) -> list[dict[str, Any]]:
+    """A config, after those that it `extends`."""
+    if not config:
+        return []
+    if depth > _DEEPEST_EXTENSION:
+        raise NasxError(f"The config {config} extends itself.")
+    values = _nested(config if isinstance(config, Mapping) else read_preset("configs", config))
+    return [*_config_layers(values.pop("extends", None), depth + 1), values]
+
+
+def _space(layers: list[dict[str, Any]]) -> dict[str, Any]:
+    """The space that is named last, with every change to it. Earlier changes count if it has their keys."""
+    last = max((index for index, layer in enumerate(layers) if layer.keys() & {"from", "kind"}), default=-1)
+    named = layers[last] if last >= 0 else {}
+    name = named.get("from", named.get("kind", "dash"))
+    values = (
+        read_preset("search_spaces", str(name)) if "from" in named or name in list(presets("search_spaces")) else {}
+    )
+    known = kind_named(values.get("kind", name)).model_fields
+    for index, layer in enumerate(layers):
+        keeps = layer.keys() if index >= last else () if "kind" in layer else known.keys()
+        values = merged(values, {key: layer[key] for key in layer if key in keeps and key != "from"})
+    return values
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -96,24 +120,22 @@ def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _with_names_expanded(layer: dict[str, Any]) -> dict[str, Any]:
-    """`space: dash` stands for that space's file, and `backbone: tcn` for its name."""
+    """`space: dash` is short for `space.from: dash`, and `backbone: tcn` for `backbone.name: tcn`."""
     layer = dict(layer)
     if not isinstance(layer.get("space", {}), Mapping):
-        layer["space"] = read_preset("search_spaces", str(layer["space"]))
+        layer["space"] = {"from": layer["space"]}
     if not isinstance(layer.get("backbone", {}), Mapping):
         layer["backbone"] = {"name": layer["backbone"]}
     return layer
 
 
 def _less_what_is_replaced(values: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
-    """A budget or a stage's length replaces earlier lengths, and another space or backbone the earlier one."""
+    """A budget or a stage's length replaces earlier lengths, and another backbone the earlier one."""
     values = dict(values)
     for stage in STAGES:
         new = layer.get(stage)
         if layer.get("budget") or (isinstance(new, Mapping) and new.keys() & {"epochs", "steps"}):
             values = merged(values, {stage: {"epochs": None, "steps": None}})
-    if layer.get("space", {}).get("kind", values["space"]["kind"]) != values["space"]["kind"]:
-        values["space"] = {}
     if layer.get("backbone", {}).get("name", values["backbone"]["name"]) != values["backbone"]["name"]:
         values["backbone"] = {}
         if isinstance(search := values.get("search"), Mapping):

@@ -27,6 +27,13 @@ class Trial(BaseModel):
     """None if it diverged."""
 
 
+class Search(BaseModel):
+    architecture: Architecture
+    details: dict[str, Any]
+    trial: Trial | None = None
+    """Its short training, if there were several searches to select among."""
+
+
 class Record(BaseModel):
     """run.json. It grows as stages finish."""
 
@@ -39,9 +46,12 @@ class Record(BaseModel):
     task: Task
     steps: dict[str, int] = {}
     seconds: dict[str, float] = {}
+    searches: list[Search] = []
+    selected: int = 0
     trials: list[Trial] = []
     tuned: dict[str, float] = {}
     scores: dict[str, Scores] = {}
+    repeats: list[dict[str, Scores]] = []
     finished: bool = False
 
 

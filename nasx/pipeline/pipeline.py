@@ -1,36 +1,34 @@
-"""Search, tune, retrain and score, skipping whatever an earlier command finished."""
+"""Search, select, tune, retrain and score, skipping whatever an earlier command finished."""
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rich.text import Text
 from safetensors.torch import save_model
-from torch import nn
 
+from nasx.cells.graph import Graph
+from nasx.cells.tables import open_table
 from nasx.core.errors import NasxError
 from nasx.core.files import staged
-from nasx.pipeline import budget
+from nasx.pipeline import budget, trust
 from nasx.pipeline.config import Config
-from nasx.pipeline.folder import Trial
+from nasx.pipeline.folder import Search, Trial
 from nasx.pipeline.journal import Journal
+from nasx.pipeline.plan import VALIDATIONS, Plan
 from nasx.pipeline.summary import show_architecture, show_cost
 from nasx.spaces.catalog import derive
 from nasx.spaces.space import Architecture, skipped_layers
-from nasx.spaces.unsearched import Unsearched
 from nasx.stages.retrain import make_network, plain_trainer
-from nasx.stages.search import make_supernet, search_details, search_trainer
+from nasx.stages.search import make_supernet, outcome, search_details, search_trainer
 from nasx.stages.tune import Candidate, applied, tune
 from nasx.stages.workbench import Workbench
-from nasx.surgery.sites import clone
-from nasx.tasks.problem import Split
-from nasx.training.batches import steps_per_epoch
-from nasx.training.evaluation import error_of
+from nasx.training.evaluation import Scores, error_of
 from nasx.training.trainer import Diverged, Trainer
 
 _TIMED_STEPS = 60
-_VALIDATIONS = 10
 
 
 class Pipeline:
@@ -39,167 +37,147 @@ class Pipeline:
     journal: Journal
 
     def __init__(self, config: Config, bench: Workbench) -> None:
-        self.config, self.bench, self.problem = config, bench, bench.problem
-        self.architecture: Architecture = {"space": "none"}
-        self.supernet: nn.Module | None = None
-        searched = not isinstance(config.space, Unsearched)
-        self.keeps_supernet = searched and not config.search.retrain
-        self.stages = ["search"] * (searched and config.search.retrain) + ["tune"] * bool(config.tune.count) + ["train"]
-        self._check_settings()
-        with bench.seeded("supernet"):
-            if searched:
-                self.supernet = make_supernet(bench, config.space, config.backbone, config.search)
-                config.search.architecture.learner(self.supernet, config.search.schedule, 0)
-            backbones = (applied(candidate, config.train, config.backbone)[1] for candidate in config.tune.grid())
+        self.config, self.bench, self.problem, self.plan = config, bench, bench.problem, Plan(config, bench)
+        self.architecture: Architecture = config.space.given or {}
+        self.table = None
+        if config.search.table:
+            if not isinstance(config.space, Graph) or "search" not in self.plan.runs:
+                raise NasxError("search.table needs a search in a cell space.")
+            self.table = open_table(config.search.table, config.space, config.search.table_data_set)
+        with bench.seeded("checks"):
+            network = self._trainer(next(iter(self.plan.runs)), {}, 1).model.network
+            self.skipped = skipped_layers(network)
+            sample = self.architecture or derive(network)
+            self.outside_code = trust.outside_code(config.backbone, sample)
+            backbones = [config.backbone, *(applied(c, config.train, config.backbone)[1] for c in config.tune.grid())]
             for backbone in {str(backbone): backbone for backbone in backbones}.values():
-                bench.backbone(backbone)
-
-    def _check_settings(self) -> None:
-        config = self.config
-        if config.budget and all(self._fixed_steps(stage) for stage in self.stages):
-            raise NasxError("Every stage has its epochs or steps set, so the budget has nothing to decide. Drop one.")
-        if self.keeps_supernet and not config.space.continuous:
-            raise NasxError(f"A network found in the space {config.space.kind} must be retrained: search.retrain=true.")
-        if "architecture_lr" in config.tune.ranges and not self.keeps_supernet:
-            raise NasxError(
-                "tune.values.architecture_lr needs search.retrain=false, as tuning otherwise follows search."
-            )
+                make_network(bench, sample, backbone)
 
     def run(self, journal: Journal) -> None:
-        self.journal, self.record, folder = journal, journal.record, journal.folder
+        self.journal, self.record = journal, journal.record
         self._write_config()
-        if skipped := self.supernet is not None and skipped_layers(self.supernet):
-            journal.console.print(Text(skipped, "dim"))
-        if folder.architecture.exists():
-            self._found(folder.read_architecture())
-        elif not self.keeps_supernet:
-            self._found(self._search() if "search" in self.stages else self.architecture)
-        self.supernet = None
-        if "tune" in self.stages:
+        trust.remember(self.record.id, self.outside_code)
+        if self.skipped:
+            journal.console.print(Text(self.skipped, "dim"))
+        if "search" in self.plan.runs:
+            self._search()
+        if not self.plan.keeps_supernet:
+            self._announce_architecture()
+        if "tune" in self.plan.runs:
             self._tune()
-        self._train()
-        self.record.finished = True
+        for repeat in range(len(self.record.repeats), self.plan.runs["train"]):
+            self._train(repeat)
+        self.record.scores, self.record.finished = self.record.repeats[0], True
         journal.save()
-        folder.checkpoint.unlink(missing_ok=True)
+        journal.folder.checkpoint.unlink(missing_ok=True)
 
-    def _found(self, architecture: Architecture) -> None:
-        self.architecture = architecture
-        self.journal.folder.write_architecture(architecture)
-        show_architecture(self.journal.console, architecture)
-
-    def _search(self) -> Architecture:
-        supernet, settings = self.supernet, self.config.search
-        assert supernet is not None
-        steps = self._steps("search")
-        with self.bench.seeded("search"):
-            trainer = search_trainer(self.bench, supernet, settings, self.problem.train, steps)
-            self._fit("search", trainer, lambda: search_details(supernet))
-        return derive(supernet)
+    def _search(self) -> None:
+        searches, steps = self.record.searches, self._steps("search")
+        for repeat in range(len(searches), self.plan.runs["search"]):
+            bench = replace(self.bench, repeat=repeat)
+            with bench.seeded("search"):
+                trainer = self._trainer("search", {}, steps, bench)
+                supernet = trainer.model.network
+                self._fit("search", repeat, trainer, partial(search_details, supernet, self.table))
+                architecture, details = outcome(bench, supernet, self.config.search, self.table)
+            searches.append(Search(architecture=architecture, details=details))
+            self.journal.save()
+        for number, search in enumerate(searches if "select" in self.plan.runs else (), 1):
+            if search.trial is None:
+                self.architecture = search.architecture
+                search.trial = self._trial("select", number, {})
+                self.journal.save()
+        self.record.selected = min(range(len(searches)), key=lambda index: self._error(searches[index].trial))
+        self.architecture = searches[self.record.selected].architecture
 
     def _tune(self) -> None:
-        steps = self._steps("tune")
-
         def error(number: int, candidate: Candidate) -> float:
             if number == len(self.record.trials):
-                with self.bench.seeded("train"):
-                    trainer = self._trainer("tune", candidate, steps)
-                    try:
-                        self.journal.fit(f"tune {number + 1}", trainer)
-                        scores = self.bench.score(trainer.model, self.problem.validation)
-                    except Diverged:
-                        scores = None
-                self.record.trials.append(Trial(settings=candidate, scores=scores))
+                self.record.trials.append(self._trial("tune", number + 1, candidate))
                 self.journal.save()
-            scores = self.record.trials[number].scores
-            return math.inf if scores is None else error_of(scores, self.problem.task)
+            return self._error(self.record.trials[number])
 
         best = tune(self.config.tune, self.config.seed, error)
         if best is None:
             raise NasxError("Every tuning trial diverged. Try lower rates in tune.values.lr, or set train.clip=1.")
         self.record.tuned = best
 
-    def _train(self) -> None:
-        steps, held_out = self._steps("train"), not self._trains_on_validation
+    def _trial(self, stage: str, number: int, candidate: Candidate) -> Trial:
+        """A short training from the same start as every other, scored on validation data."""
+        steps = self._steps(stage)
         with self.bench.seeded("train"):
-            trainer = self._trainer("train", self.record.tuned, steps)
-            every = -(-steps // trainer.steps_per_epoch // _VALIDATIONS) * trainer.steps_per_epoch or 1
+            trainer = self._trainer(stage, candidate, steps)
+            try:
+                self.journal.fit(f"{stage} {number}", trainer)
+            except Diverged:
+                return Trial(settings=candidate, scores=None)
+        return Trial(settings=candidate, scores=self.bench.score(trainer.model, self.problem.validation))
+
+    def _error(self, trial: Trial | None) -> float:
+        return error_of(trial.scores, self.problem.task) if trial and trial.scores else math.inf
+
+    def _train(self, repeat: int) -> None:
+        """The first repeat is the run's model. The others show how much its score owes to the seed."""
+        steps, bench = self._steps("train"), replace(self.bench, repeat=repeat)
+        validation = None if self.plan.trains_on_validation else self.problem.validation
+        with bench.seeded("train"):
+            trainer = self._trainer("train", self.record.tuned, steps, bench)
+            every = math.ceil(steps / trainer.steps_per_epoch / VALIDATIONS) * trainer.steps_per_epoch
 
             def details() -> dict[str, Any]:
-                due = held_out and trainer.step % every == 0
-                scores = self.bench.score(trainer.model, self.problem.validation) if due else {}
-                found = search_details(trainer.model.network) if self.keeps_supernet else {}
+                scores: Scores = (
+                    bench.score(trainer.model, validation) if validation and trainer.step % every == 0 else {}
+                )
+                found = search_details(trainer.model.network) if self.plan.keeps_supernet else {}
                 return found | {f"validation_{name}": value for name, value in scores.items()}
 
-            self._fit("train", trainer, details)
-        if self.keeps_supernet:
-            self._found(derive(trainer.model.network))
-        with staged(self.journal.folder.weights) as draft:
-            save_model(trainer.model, str(draft))
-        splits = {"validation": self.problem.validation if held_out else None, "test": self.problem.test}
-        self.record.scores = {name: self.bench.score(trainer.model, split) for name, split in splits.items() if split}
+            self._fit("train", repeat, trainer, details)
+        if repeat == 0:
+            with staged(self.journal.folder.weights) as draft:
+                save_model(trainer.model, str(draft))
+            if self.plan.keeps_supernet:
+                self.architecture = derive(trainer.model.network)
+                self._announce_architecture()
+        splits = {"validation": validation, "test": self.problem.test}
+        self.record.repeats.append({name: bench.score(trainer.model, split) for name, split in splits.items() if split})
+        self.journal.save()
 
-    def _fit(self, stage: str, trainer: Trainer, details: Callable[[], dict[str, Any]]) -> None:
+    def _fit(self, stage: str, repeat: int, trainer: Trainer, details: Callable[[], dict[str, Any]]) -> None:
         try:
-            self.journal.fit(stage, trainer, details)
+            self.journal.fit(f"{stage} {repeat + 1}" if self.plan.runs[stage] > 1 else stage, trainer, details)
         except Diverged as error:
             rate = "tune.values.lr" if stage == "train" and "lr" in self.record.tuned else f"{stage}.optimizer.lr"
             raise NasxError(f"{error} Run again with a lower {rate}, or with {stage}.clip=1.") from None
 
-    def _trainer(self, stage: str, candidate: Candidate, steps: int, **search_changes: Any) -> Trainer:
-        recipe, backbone = applied(candidate, self.config.train, self.config.backbone)
-        recipe = recipe.changed(subsample=getattr(self.config, stage).subsample)
-        if not self.keeps_supernet:
-            network = make_network(self.bench, self.architecture, backbone)
-            return plain_trainer(self.bench, network, recipe, self._data(stage), steps)
-        search = self.config.search
-        optimizer = search.architecture.changed(lr=candidate.get("architecture_lr", search.architecture.lr))
-        search = search.with_recipe(recipe).changed(architecture=optimizer, **search_changes)
-        supernet = make_supernet(self.bench, self.config.space, backbone, search)
-        return search_trainer(self.bench, supernet, search, self._data(stage), steps)
-
-    @property
-    def _trains_on_validation(self) -> bool:
-        wanted = self.config.train.use_validation
-        return self.problem.test is not None and self.problem.split_method != "as given" if wanted is None else wanted
-
-    @cached_property
-    def _all_data(self) -> Split:
-        return self.problem.train_and_validation()
-
-    def _data(self, stage: str) -> Split:
-        return self._all_data if stage == "train" and self._trains_on_validation else self.problem.train
-
-    def _fixed_steps(self, stage: str) -> int | None:
-        length = getattr(self.config, stage)
-        samples = len(self._data(stage)) // (
-            2 if self.config.search.bilevel and (stage == "search" or self.keeps_supernet) else 1
+    def _trainer(
+        self, stage: str, candidate: Candidate, steps: int, bench: Workbench | None = None, **changes: Any
+    ) -> Trainer:
+        """A fresh network and its trainer. `changes` are to the search settings."""
+        bench, data, search, backbone = (
+            bench or self.bench,
+            self.plan.data(stage),
+            self.config.search,
+            self.config.backbone,
         )
-        per_epoch = steps_per_epoch(samples, self.bench.batch_size, length.subsample)
-        if length.steps or length.epochs:
-            return length.steps or length.epochs * per_epoch
-        return None if self.config.budget else budget.default_steps(stage, per_epoch)
+        if stage != "search":
+            recipe, backbone = applied(candidate, self.config.train, backbone)
+            recipe = recipe.changed(subsample=getattr(self.config, stage).subsample)
+            if not self.plan.keeps_supernet:
+                return plain_trainer(bench, make_network(bench, self.architecture, backbone), recipe, data, steps)
+            optimizer = search.architecture.changed(lr=candidate.get("architecture_lr", search.architecture.lr))
+            search = search.with_recipe(recipe).changed(architecture=optimizer)
+        supernet = make_supernet(bench, self.config.space, backbone, search)
+        return search_trainer(bench, supernet, search.changed(**changes), data, steps)
 
     def _steps(self, stage: str) -> int:
         """Decided once, as the stage begins, from the time that is really left; and stored."""
         if stage not in self.record.steps:
-            pace = self._pace(stage)
-            runs = {
-                name: self.config.tune.count if name == "tune" else 1
-                for name in self.stages[self.stages.index(stage) :]
-            }
-            fixed = {name: (steps := self._fixed_steps(name)) and steps * pace * count for name, count in runs.items()}
-            left = (self.config.budget or 0) - self.journal.elapsed - pace * self._scoring_steps(runs)
-            seconds = budget.share_out(left, fixed)
-            self.record.steps[stage] = self._fixed_steps(stage) or max(1, int(seconds[stage] / pace / runs[stage]))
-            show_cost(self.journal.console, stage, self.record.steps[stage], seconds, first=stage == self.stages[0])
+            steps, seconds = self.plan.allot(stage, self._pace(stage), self.journal.elapsed)
+            show_cost(self.journal.console, stage, self.plan.runs[stage], steps, seconds, first=not self.record.steps)
+            self.record.steps[stage] = steps
             self.journal.save()
             self._write_config()
         return self.record.steps[stage]
-
-    def _scoring_steps(self, runs: dict[str, int]) -> float:
-        """What the scoring still to come costs, in training steps. A forward pass is about a third of one."""
-        validations = runs.get("tune", 0) + (0 if self._trains_on_validation else _VALIDATIONS + 1)
-        return (validations * len(self.problem.validation) + len(self.problem.test or ())) / self.bench.batch_size / 3
 
     def _pace(self, stage: str) -> float:
         """Seconds for a step: from the tuning trials if they have run, or else from a few throwaway steps."""
@@ -207,12 +185,13 @@ class Pipeline:
         if sum(finished) > 1:
             return sum(finished) / len(finished) / self.record.steps["tune"]
         with self.bench.seeded("timing"):
-            if self.supernet is not None:
-                settings = self.config.search.changed(warmup=0)
-                trainer = search_trainer(self.bench, clone(self.supernet), settings, self.problem.train, _TIMED_STEPS)
-            else:
-                trainer = self._trainer(stage, {}, _TIMED_STEPS, warmup=0)
+            trainer = self._trainer(stage, {}, _TIMED_STEPS, warmup=0)
             return budget.seconds_per_step(trainer, min((self.config.budget or 0) / 150, 5))
+
+    def _announce_architecture(self) -> None:
+        self.journal.folder.write_architecture(self.architecture)
+        details = self.record.searches[self.record.selected].details if self.record.searches else {}
+        show_architecture(self.journal.console, self.architecture, details)
 
     def _write_config(self) -> None:
         """With everything that was inferred or timed filled in, so that it repeats this run."""

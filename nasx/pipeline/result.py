@@ -13,7 +13,7 @@ from nasx.core.errors import NasxError
 from nasx.exports.export import export
 from nasx.pipeline.config import Config
 from nasx.pipeline.folder import RunFolder
-from nasx.pipeline.trust import is_trusted
+from nasx.pipeline.trust import is_trusted, outside_code
 from nasx.spaces.catalog import build
 from nasx.surgery.acceleration import accelerate
 from nasx.surgery.folding import fold
@@ -55,9 +55,10 @@ class Run:
     def model(self) -> Predictor:
         """Raw float32 inputs to probabilities or targets, on the CPU. `model.network` is the network alone."""
         backbone, signature = self.config.backbone, self.task.signature
-        if not self._trust and not is_trusted(self.record.id, backbone):
+        code = outside_code(backbone, self.architecture)
+        if not self._trust and not is_trusted(self.record.id, code):
             raise NasxError(
-                f"Opening {self.path} would run the code of its backbone, {backbone.name}. "
+                f"Opening {self.path} would run code that it names: {', '.join(code)}. "
                 "If you trust it, add --trust, or trust=True in Python."
             )
         with torch.random.fork_rng([]):

@@ -14,7 +14,6 @@ from rich.console import Console
 
 from nasx import __version__
 from nasx.core.errors import NasxError, import_extra
-from nasx.pipeline import trust
 from nasx.pipeline.config import Config, resolve
 from nasx.pipeline.folder import Record, RunFolder
 from nasx.pipeline.journal import Journal
@@ -69,7 +68,6 @@ def execute(data: Any, test: Any, out: str | Path | None, config: Config, consol
                 if folder.record.exists():
                     console.print(f"Resuming {folder.path}", markup=False, highlight=False)
                 folder.write_record(record)
-                trust.remember(record.id, config.backbone)
                 with closing(Journal(folder, record, config, console, started)) as journal:
                     pipeline.run(journal)
     result = Run(folder, trust=True)

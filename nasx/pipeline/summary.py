@@ -1,6 +1,8 @@
 """What a run tells the user. Their own text is never read as markup."""
 
 from collections.abc import Mapping
+from statistics import mean, stdev
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -40,18 +42,23 @@ def show_task(console: Console, config: Config, bench: Workbench) -> None:
     show_rows(console, "Task", rows)
 
 
-def show_cost(console: Console, stage: str, steps: int, seconds: Mapping[str, float], first: bool) -> None:
+def show_cost(console: Console, stage: str, runs: int, steps: int, seconds: Mapping[str, float], first: bool) -> None:
     if first:
         show_rows(console, "Expected cost", {name: duration(value) for name, value in seconds.items()})
     if not console.is_terminal:
         # A log file gets no live progress bar.
-        console.print(
-            f"Starting {stage}: {steps:,} steps{' a trial' * (stage == 'tune')}, about {duration(seconds[stage])}"
+        console.print(f"Starting {stage}: {f'{runs} x ' * (runs > 1)}{steps:,} steps, about {duration(seconds[stage])}")
+
+
+def show_architecture(console: Console, architecture: Architecture, details: Mapping[str, Any]) -> None:
+    rows = kind_named(architecture["space"]).describe(architecture)
+    if "mixture_loss" in details:
+        rows["discretising"] = (
+            f"validation loss {details['mixture_loss']:.4g} mixed, {details['discretised_loss']:.4g} alone"
         )
-
-
-def show_architecture(console: Console, architecture: Architecture) -> None:
-    if rows := kind_named(architecture["space"]).describe(architecture):
+    if "table_accuracy" in details:
+        rows["in the table"] = "absent" if (accuracy := details["table_accuracy"]) is None else f"{accuracy:.2f}%"
+    if rows:
         show_rows(console, "Architecture", rows)
 
 
@@ -61,6 +68,9 @@ def show_result(console: Console, record: Record, place: str) -> None:
         rows[split] = ", ".join(
             f"{name} {'undefined' if v is None else format(v, '.4g')}" for name, v in scores.items()
         )
+        values = [value for repeat in record.repeats if (value := repeat[split][record.task.metric]) is not None]
+        if len(values) > 1:
+            rows[f"{split}, {len(values)} seeds"] = f"{record.task.metric} {mean(values):.4g} ± {stdev(values):.2g}"
     show_rows(console, "Result", rows | {"took": duration(record.seconds["total"]), "saved in": place})
 
 

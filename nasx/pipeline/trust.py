@@ -6,20 +6,27 @@ import os
 from pathlib import Path
 
 from nasx.backbones.backbone import Backbone
+from nasx.spaces.catalog import kind_named
+from nasx.spaces.space import Architecture
 
 
-def remember(run_id: str, backbone: Backbone) -> None:
-    if backbone.runs_outside_code:
+def outside_code(backbone: Backbone, architecture: Architecture) -> list[str]:
+    own = [backbone.model_dump_json(exclude_defaults=True)] if backbone.runs_outside_code else []
+    return own + kind_named(architecture.get("space")).outside_code(architecture)
+
+
+def remember(run_id: str, code: list[str]) -> None:
+    if code:
         # With a read-only home, the cost is only having to say --trust.
         with contextlib.suppress(OSError):
-            _marker(run_id, backbone).parent.mkdir(parents=True, exist_ok=True)
-            _marker(run_id, backbone).touch()
+            _marker(run_id, code).parent.mkdir(parents=True, exist_ok=True)
+            _marker(run_id, code).touch()
 
 
-def is_trusted(run_id: str, backbone: Backbone) -> bool:
-    return not backbone.runs_outside_code or _marker(run_id, backbone).exists()
+def is_trusted(run_id: str, code: list[str]) -> bool:
+    return not code or _marker(run_id, code).exists()
 
 
-def _marker(run_id: str, backbone: Backbone) -> Path:
+def _marker(run_id: str, code: list[str]) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "nasx" / "own-runs" / hashlib.sha256(f"{run_id}{backbone.model_dump_json()}".encode()).hexdigest()
+    return cache / "nasx" / "own-runs" / hashlib.sha256(repr((run_id, code)).encode()).hexdigest()

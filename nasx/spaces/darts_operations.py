@@ -18,6 +18,7 @@ class DartsOperations(ContinuousSpace):
 
     def supernet(self, model: nn.Module, example: Tensor, relaxation: Relaxation) -> nn.Module:
         causal = self.is_causal(model, example)
+        self.check_relaxation(relaxation)
 
         def mixed(site: Site) -> nn.Module:
             conv, geometry = self.convolution_at(site)

@@ -38,6 +38,7 @@ class Dash(BackboneSpace):
 
     def supernet(self, model: nn.Module, example: Tensor, relaxation: Relaxation) -> nn.Module:
         causal = self.is_causal(model, example)
+        self.check_relaxation(relaxation)
 
         def aggregate(site: Site) -> nn.Module:
             conv, geometry = self.convolution_at(site)

@@ -22,6 +22,16 @@ class Space(Settings):
     continuous: ClassVar[bool] = False
     """Whether a trained supernet is itself a network of the space."""
 
+    @property
+    def given(self) -> Architecture | None:
+        """The architecture to train, if there is nothing to search."""
+        return None
+
+    @classmethod
+    def outside_code(cls, architecture: Architecture) -> list[str]:
+        """What building the architecture would import."""
+        return []
+
     def with_causality(self, backbone: bool | None, needed: bool) -> Self:
         """This space, told whether the backbone looks only backwards, and whether the task needs its layers to."""
         return self
@@ -57,6 +67,10 @@ class BackboneSpace(Space):
 
     def is_causal(self, model: nn.Module, example: Tensor) -> bool:
         return is_causal(model, example) if self.causal is None else self.causal
+
+    def check_relaxation(self, relaxation: Relaxation) -> None:
+        if relaxation.sampling == "uniform":
+            raise NasxError("sampling=uniform, which is random search with weight-sharing, needs a cell space.")
 
     def convolution_at(self, site: Site) -> tuple[Conv, Geometry]:
         conv, geometry = convolution_at(site)

@@ -13,6 +13,10 @@ from nasx.surgery.sites import clone
 class Unsearched(Space):
     kind: Literal["none"] = "none"
 
+    @property
+    def given(self) -> Architecture:
+        return {"space": "none"}
+
     def supernet(self, model: nn.Module, example: Tensor, relaxation: Relaxation) -> nn.Module:
         raise NasxError("The space `none` has no supernet: it trains the backbone as it is.")
 

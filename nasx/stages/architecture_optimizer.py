@@ -25,6 +25,8 @@ class ArchitectureOptimizer(OptimizerSettings):
     lr: PositiveFloat = 0.1
     weight_decay: NonNegativeFloat = 0.0
     floor: Decay = 0.0
+    kl_weight: NonNegativeFloat = 0.0
+    """Adds this times KL(shares || uniform) to the loss."""
     normalize: Literal["none", "max", "l2"] = "none"
     gradient_divisor: PositiveFloat = 1.0
     size_penalty: NonNegativeFloat = 0.0
@@ -36,9 +38,9 @@ class ArchitectureOptimizer(OptimizerSettings):
 
     @model_validator(mode="after")
     def _nothing_is_ignored(self) -> Self:
-        unused = ("momentum", "weight_decay") if self.name == "exponentiated_gradient" else ("floor",)
+        unused = ("momentum", "weight_decay") if self.name == "exponentiated_gradient" else ("floor", "kl_weight")
         for key in unused:
-            if getattr(self, key) != type(self).model_fields[key].default:
+            if self.differs(key):
                 raise ValueError(f"{self.name} has no {key}")
         return self
 
@@ -72,6 +74,8 @@ class ArchitectureOptimizer(OptimizerSettings):
         for choice in all_choices:
             if (gradient := choice.value.grad) is None:
                 continue
+            if self.kl_weight:
+                gradient.add_((choice.value.detach() * len(choice.options)).log() + 1, alpha=self.kl_weight)
             if self.normalize != "none":
                 norm = torch.linalg.vector_norm(gradient, 2 if self.normalize == "l2" else torch.inf, -1, keepdim=True)
                 gradient /= norm + 1e-8

@@ -1,5 +1,6 @@
 """Training a found architecture from scratch."""
 
+from pydantic import PositiveInt
 from torch import nn
 
 from nasx.backbones.backbone import Backbone
@@ -10,10 +11,11 @@ from nasx.surgery.acceleration import accelerate
 from nasx.tasks.problem import Split
 from nasx.training.optimizers import Learner, make_optimizer
 from nasx.training.settings import Recipe
-from nasx.training.trainer import Trainer, Update
+from nasx.training.trainer import Trainer
 
 
 class TrainSettings(Recipe):
+    repeats: PositiveInt = 1
     use_validation: bool | None = None
     """Whether to train on the validation data too. By default, only if it was carved and test data is left to score."""
 
@@ -26,5 +28,4 @@ def make_network(bench: Workbench, architecture: Architecture, backbone: Backbon
 def plain_trainer(bench: Workbench, network: nn.Module, recipe: Recipe, data: Split, steps: int) -> Trainer:
     weights = [p for p in network.parameters() if p.requires_grad]
     learner = Learner(make_optimizer(weights, recipe.optimizer), recipe.schedule)
-    update = Update(bench.batches(data, recipe.subsample, "train"), (learner,), recipe.clip)
-    return bench.trainer(network, (update,), steps)
+    return bench.trainer(network, (bench.update(data, (learner,), recipe),), steps)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from nasx.backbones.backbone import Backbone
+from nasx.backbones.cell_stack import Blueprint
 from nasx.core.errors import NasxError
 from nasx.surgery.causality import is_causal
 from nasx.surgery.sites import try_on
@@ -16,6 +17,8 @@ from nasx.tasks.problem import Problem, Split
 from nasx.training.batches import Batches
 from nasx.training.evaluation import Scores, score
 from nasx.training.hardware import Hardware
+from nasx.training.optimizers import Learner
+from nasx.training.settings import Recipe
 from nasx.training.trainer import Trainer, Update
 
 
@@ -25,22 +28,28 @@ class Workbench:
     hardware: Hardware
     batch_size: int
     seed: int
+    repeat: int = 0
 
     def seeded(self, purpose: str) -> AbstractContextManager[None]:
         """Each stage has its own stream, so that neither timing nor resuming changes what another draws."""
         return self.hardware.seeded(self._seed_for(purpose))
 
-    def batches(self, split: Split, subsample: float, purpose: str) -> Batches:
-        return Batches(self.hardware.hold(split), self.batch_size, subsample, self._seed_for(purpose))
+    def update(self, split: Split, learners: tuple[Learner, ...], recipe: Recipe, stream: str = "weights") -> Update:
+        batches = Batches(self.hardware.hold(split), self.batch_size, recipe.subsample, self._seed_for(stream))
+        return Update(batches, learners, recipe)
 
     def _seed_for(self, purpose: str) -> int:
-        return zlib.crc32(f"{purpose} {self.seed}".encode())
+        return zlib.crc32(f"{purpose} {self.seed} {self.repeat}".encode())
+
+    def preprocessed(self, x: Tensor) -> Tensor:
+        return Preprocess(self.problem.task)(x)
 
     def example(self) -> Tensor:
-        return Preprocess(self.problem.task)(self.problem.train.x[: self.batch_size])
+        return self.preprocessed(self.problem.train.x[: self.batch_size])
 
     def backbone(self, backbone: Backbone) -> nn.Module:
-        return self.checked(backbone.network(self.problem.task.signature), f"The backbone {backbone.name}")
+        network = backbone.network(self.problem.task.signature)
+        return network if isinstance(network, Blueprint) else self.checked(network, f"The backbone {backbone.name}")
 
     def checked(self, network: nn.Module, name: str) -> nn.Module:
         signature, example = self.problem.task.signature, self.example()[:2]
@@ -56,9 +65,11 @@ class Workbench:
             )
         return network
 
-    def trainer(self, network: nn.Module, updates: tuple[Update, ...], steps: int) -> Trainer:
+    def trainer(
+        self, network: nn.Module, updates: tuple[Update, ...], steps: int, one_at_random: bool = False
+    ) -> Trainer:
         model = Predictor(self.problem.task, network).to(self.device)
-        return Trainer(model, self.problem.task, updates, steps, self.hardware)
+        return Trainer(model, self.problem.task, updates, steps, self.hardware, one_at_random)
 
     def score(self, model: Predictor, split: Split) -> Scores:
         return score(model, self.problem.task, split, self.device)

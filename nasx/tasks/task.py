@@ -113,11 +113,11 @@ class Task(Settings):
             raise NasxError(f"{name} has the label {unseen.item()!r}, which the training data does not have.")
         return indices
 
-    def loss_of(self, outputs: Tensor, targets: Tensor) -> Tensor:
+    def loss_of(self, outputs: Tensor, targets: Tensor, label_smoothing: float = 0.0) -> Tensor:
         """The mean loss of the network's outputs for scaled targets."""
         outputs = outputs.float()
         if self.targets == "categorical":
-            return F.cross_entropy(outputs, targets[:, 0], ignore_index=-1)
+            return F.cross_entropy(outputs, targets[:, 0], ignore_index=-1, label_smoothing=label_smoothing)
         known, targets = ~targets.isnan(), targets.nan_to_num()
         if self.loss == "relative_l2":
             assert self.target_scale

@@ -32,7 +32,8 @@ class Learner:
 def rate_factor(schedule: Schedule, step: int, steps: int) -> float:
     done = step / steps
     ramp = min(1.0, (step + 1) / (schedule.ramp * steps + 1))
-    shape = (1 + math.cos(math.pi * done)) / 2 if schedule.shape == "cosine" else 1.0
+    left = {"cosine": (1 + math.cos(math.pi * done)) / 2, "linear": 1 - done, "constant": 1.0}[schedule.shape]
+    shape = schedule.final + (1 - schedule.final) * left
     return ramp * shape * schedule.factor ** sum(done >= milestone for milestone in schedule.milestones)
 
 

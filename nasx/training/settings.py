@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from nasx.core.settings import Settings
+from nasx.training.augmentation import Augmentation
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
@@ -29,8 +30,10 @@ class OptimizerSettings(Settings):
 class Schedule(Settings):
     """The learning rate's course. Times are fractions of the stage, so that a schedule fits any budget."""
 
-    shape: Literal["cosine", "constant"] = "cosine"
+    shape: Literal["cosine", "linear", "constant"] = "cosine"
     ramp: Fraction = 0.05
+    final: Fraction = 0.0
+    """The part of the rate that a cosine or a line ends at."""
     milestones: tuple[Fraction, ...] = ()
     factor: PositiveFloat = 0.2
 
@@ -53,3 +56,5 @@ class Recipe(Length):
     optimizer: OptimizerSettings = OptimizerSettings()
     schedule: Schedule = Schedule()
     clip: PositiveFloat | None = None
+    augment: Augmentation = Augmentation()
+    label_smoothing: Decay = 0.0

@@ -8,11 +8,14 @@ import torch
 from torch import nn
 
 from nasx.core.errors import NasxError
+from nasx.core.outputs import WithAuxiliary
+from nasx.core.progress import Scheduled
 from nasx.tasks.predictor import Predictor
 from nasx.tasks.task import Task
 from nasx.training.batches import Batches
 from nasx.training.hardware import Hardware
 from nasx.training.optimizers import Learner
+from nasx.training.settings import Recipe
 
 
 class Diverged(NasxError):
@@ -25,16 +28,24 @@ class Update:
 
     batches: Batches
     learners: tuple[Learner, ...]
-    clip: float | None = None
+    recipe: Recipe
 
 
 class Trainer:
-    """A step takes each update in turn. The last one defines the epoch and the reported loss."""
+    """A step takes each update in turn, or one of them at random. The last one taken gives the reported loss."""
 
-    def __init__(self, model: Predictor, task: Task, updates: tuple[Update, ...], steps: int, hardware: Hardware):
+    def __init__(
+        self,
+        model: Predictor,
+        task: Task,
+        updates: tuple[Update, ...],
+        steps: int,
+        hardware: Hardware,
+        one_at_random: bool = False,
+    ):
         self.model, self.task, self.updates, self.steps, self.hardware = model, task, updates, steps, hardware
         self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
-        self.step = 0
+        self.step, self.one_at_random = 0, one_at_random
         self._losses = torch.zeros((), device=hardware.device)
 
     @property
@@ -44,26 +55,40 @@ class Trainer:
     def run(self) -> Iterator[float | None]:
         """Train to the end. After each step, yield the mean loss if it ended an epoch, or else None."""
         self.model.train()
+        scheduled = [module for module in self.model.modules() if isinstance(module, Scheduled)]
         while self.step < self.steps:
-            self._losses += [self._take(update) for update in self.updates][-1]
+            for module in scheduled:
+                module.progress = self.step / self.steps
+            due = [update for update in self.updates if self._active(update)]
+            if self.one_at_random:
+                due = [due[int(torch.randint(len(due), ()))]]
+            self._losses += [self._take(update) for update in due][-1]
             self.step += 1
             yield self._close_epoch() if self.step % self.steps_per_epoch == 0 or self.step == self.steps else None
 
-    def _take(self, update: Update) -> torch.Tensor | float:
-        learners = [learner for learner in update.learners if self.step >= learner.start * self.steps]
-        if not learners:
-            return 0.0
+    def _active(self, update: Update) -> list[Learner]:
+        return [learner for learner in update.learners if self.step >= learner.start * self.steps]
+
+    def _take(self, update: Update) -> torch.Tensor:
+        learners, recipe = self._active(update), update.recipe
         x, y = (part.to(self.hardware.device, non_blocking=True) for part in update.batches[self.step])
         with self.hardware.autocast():
-            outputs = self.model.network(self.model.preprocess(x))
-        loss = self.task.loss_of(outputs, y)
+            outputs = self.model.network(recipe.augment(self.model.preprocess(x)))
+        heads = (
+            [(outputs.outputs, 1), (outputs.auxiliary, outputs.weight)]
+            if isinstance(outputs, WithAuxiliary)
+            else [(outputs, 1)]
+        )
+        loss = torch.stack(
+            [weight * self.task.loss_of(head, y, recipe.label_smoothing) for head, weight in heads]
+        ).sum()
         self.scaler.scale(loss).backward(inputs=[p for learner in learners for p in learner.parameters])
         for learner in learners:
             self.scaler.unscale_(learner.optimizer)
             if learner.adjust_gradients:
                 learner.adjust_gradients()
-        if update.clip:
-            nn.utils.clip_grad_norm_([p for one in learners if one.clipped for p in one.parameters], update.clip)
+        if clip := update.recipe.clip:
+            nn.utils.clip_grad_norm_([p for one in learners if one.clipped for p in one.parameters], clip)
         for learner in learners:
             learner.set_rate(self.step, self.steps)
             self.scaler.step(learner.optimizer)

@@ -1,0 +1,16 @@
+"""Modules that change as training goes on."""
+
+from torch import nn
+
+
+class Scheduled(nn.Module):
+    """`progress` runs from 0 to 1 over the training."""
+
+    progress = 0.0
+
+
+def set_progress(model: nn.Module, progress: float) -> None:
+    """Tell a model how much of its training is done, which anneals temperatures and raises drop-path."""
+    for module in model.modules():
+        if isinstance(module, Scheduled):
+            module.progress = progress

@@ -1,0 +1,81 @@
+"""Which stages a run has, on which data, and how many steps each gets."""
+
+from functools import cached_property
+
+from nasx.core.errors import NasxError
+from nasx.pipeline import budget
+from nasx.pipeline.config import Config
+from nasx.stages.workbench import Workbench
+from nasx.tasks.problem import Split
+from nasx.training.batches import steps_per_epoch
+
+VALIDATIONS = 10
+
+
+class Plan:
+    def __init__(self, config: Config, bench: Workbench) -> None:
+        self.config, self.bench, self.problem = config, bench, bench.problem
+        searches = config.space.given is None
+        self.keeps_supernet = searches and not config.search.retrain
+        repeats = config.search.repeats if searches and config.search.retrain else 0
+        counts = {
+            "search": repeats,
+            "select": repeats * (repeats > 1),
+            "tune": config.tune.count,
+            "train": config.train.repeats,
+        }
+        self.runs = {stage: count for stage, count in counts.items() if count}
+        """How many trainings each stage has."""
+        wanted, has_test = config.train.use_validation, self.problem.test is not None
+        self.trains_on_validation = has_test and self.problem.split_method != "as given" if wanted is None else wanted
+        self._check()
+
+    def _check(self) -> None:
+        config = self.config
+        if config.budget and all(self.fixed_steps(stage) for stage in self.runs):
+            raise NasxError("Every stage has its epochs or steps set, so the budget has nothing to decide. Drop one.")
+        if self.keeps_supernet and not config.space.continuous:
+            raise NasxError(f"A network found in the space {config.space.kind} must be retrained: search.retrain=true.")
+        if "architecture_lr" in config.tune.ranges and not self.keeps_supernet:
+            raise NasxError("tune.values.architecture_lr needs search.retrain=false, or else tuning follows search.")
+        for stage in ("search", "train"):
+            recipe, task = getattr(config, stage), self.problem.task
+            if task.dense and (recipe.augment.shift or recipe.augment.flip):
+                raise NasxError(f"{stage}.augment would move the inputs of a {task.kind} task away from its targets.")
+            if recipe.label_smoothing and task.targets != "categorical":
+                raise NasxError(f"{stage}.label_smoothing needs a task with classes.")
+
+    def data(self, stage: str) -> Split:
+        return self._all_data if stage == "train" and self.trains_on_validation else self.problem.train
+
+    @cached_property
+    def _all_data(self) -> Split:
+        return self.problem.train_and_validation()
+
+    def fixed_steps(self, stage: str) -> int | None:
+        """None if the budget is to decide."""
+        length, search = getattr(self.config, stage), self.config.search
+        halved = search.bilevel and (stage == "search" or self.keeps_supernet)
+        batch_size = (stage == "search" and search.batch_size) or self.bench.batch_size
+        per_epoch = steps_per_epoch(len(self.data(stage)) // (2 if halved else 1), batch_size, length.subsample)
+        if length.steps or length.epochs:
+            return length.steps or length.epochs * per_epoch
+        return None if self.config.budget else budget.default_steps(stage, per_epoch)
+
+    def allot(self, stage: str, pace: float, elapsed: float) -> tuple[int, dict[str, float]]:
+        """The steps of each training of a stage that is about to begin, and the seconds of every stage that is left."""
+        runs = {name: self.runs[name] for name in list(self.runs)[list(self.runs).index(stage) :]}
+        fixed = {name: (steps := self.fixed_steps(name)) and steps * pace * count for name, count in runs.items()}
+        seconds = budget.share_out((self.config.budget or 0) - elapsed - pace * self._scoring_steps(runs), fixed)
+        return self.fixed_steps(stage) or max(1, int(seconds[stage] / pace / runs[stage])), seconds
+
+    def _scoring_steps(self, runs: dict[str, int]) -> float:
+        """What the scoring still to come costs, in training steps. A forward pass is about a third of one."""
+        search = self.config.search
+        each = {
+            "search": search.samples * (search.sampling == "uniform"),
+            "train": (VALIDATIONS + 1) * (not self.trains_on_validation),
+        }
+        validations = sum(count * each.get(stage, 1) for stage, count in runs.items())
+        samples = validations * len(self.problem.validation) + runs["train"] * len(self.problem.test or ())
+        return samples / self.bench.batch_size / 3

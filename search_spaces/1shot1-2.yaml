@@ -1,0 +1,14 @@
+# Space 2 of NAS-Bench-1Shot1: each node chooses one operation and its parents.
+kind: cell
+wiring: 1shot1
+parents: [1, 1, 2, 2]
+output_parents: 3
+partial: 4
+edge_weights: true
+operations:
+  - {name: maxpool3x3, type: max_pool}
+  - {name: conv3x3-bn-relu, type: conv, relu: after}
+  - {name: conv1x1-bn-relu, type: conv, relu: after, kernel_size: 1}
+
+defaults:
+  backbone: {name: cells, cells: 9, channels: 16}
