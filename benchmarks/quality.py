@@ -25,7 +25,10 @@ def measure(entry: dict, seed: int, options: argparse.Namespace, folder: Path) -
     environment = os.environ | {"OMP_NUM_THREADS": str(options.threads)}
     started = time.monotonic()
     done = subprocess.run(
-        [*command, *entry["arguments"].format(data=options.data).split(), *options.set], env=environment, capture_output=True, text=True
+        [*command, *entry["arguments"].format(data=options.data).split(), *options.set],
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     result = {"name": entry["name"], "seed": seed, "seconds": round(time.monotonic() - started)}
     if done.returncode:

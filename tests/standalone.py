@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pytest
 import torch
 
 sys.modules["nasx"] = None
@@ -18,6 +19,12 @@ session = onnxruntime.InferenceSession(folder / "model.onnx")
 extra = {"labels": ""}
 program = torch.export.load(folder / "model.pt2", extra_files=extra).module()
 code = runpy.run_path(str(folder / "model.py"))
+
+if None not in code["INPUT_SHAPE"][1:]:
+    longer = np.concatenate([batches[0]] * 2, -1)
+    for model in (lambda x: session.run(None, {"x": x.numpy()}), program, code["load"]()):
+        with pytest.raises(Exception, match=r"(?i)expected|guard"):
+            model(torch.tensor(longer))
 
 np.savez(
     folder / "outputs.npz",

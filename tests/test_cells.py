@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 import yaml
+from baselines import plain_mix
 from exported import assert_exports_match
 from reference import assert_same_values_and_gradients
 from torch import nn
@@ -16,7 +17,6 @@ from nasx.cells import modules, notation
 from nasx.cells.modules import DropPath
 from nasx.core.choice import Choice, Relaxation, choices
 from nasx.core.settings import presets, read_preset
-from nasx.ops.zero import Zero
 from nasx.pipeline.config import resolve
 from nasx.spaces.cells import architecture_of, unpacked
 from nasx.training.augmentation import Augmentation
@@ -63,24 +63,6 @@ def test_parameter_counts_match_the_published(space, cell, example, outputs, set
 def test_the_pc_darts_supernet_has_the_published_weights():
     weights, architecture = nasx.split_parameters(nasx.supernet("darts", CIFAR, outputs=10))
     assert count(weights) == 299_578 and count(architecture) == 2 * (14 * 8 + 14)
-
-
-def plain_mix(edges):
-    """Every operation by itself, and every edge shuffled by itself."""
-    total = 0
-    for edge in edges:
-        x, partial = edge.source.value, edge.source.partial
-        part, rest = x[:, : x.shape[1] // partial], x[:, x.shape[1] // partial :]
-        strided = part[:, :, *[slice(None, None, edge.stride)] * (x.dim() - 2)]
-        y = 0 * strided
-        for index, (operation, share) in enumerate(zip(edge.operations, edge.shares, strict=True)):
-            runs = edge.drawn in (None, index)
-            y = y + (share * operation(strided if isinstance(operation, Zero) else part) if runs else share)
-        if partial > 1:
-            pool = F.max_pool1d if x.dim() == 3 else F.max_pool2d
-            y = F.channel_shuffle(torch.cat([y, pool(rest, edge.stride, ceil_mode=True)], 1).contiguous(), partial)
-        total = total + (y if edge.weight is None else edge.weight * y)
-    return total
 
 
 def small(space, x, **settings):

@@ -157,6 +157,12 @@ def test_a_causal_model_stays_causal_without_being_asked(make):
         assert difference[:25].max() < 1e-12 < difference[25]
 
 
+def test_a_head_that_starts_at_zero_does_not_hide_causality():
+    model = nn.Sequential(nn.ZeroPad1d((2, 0)), nn.Conv1d(2, 2, 3), nn.Conv1d(2, 2, 1))
+    nn.init.zeros_(model[2].weight)
+    assert nasx.convert(model, torch.randn(2, 2, 20))[1].causal
+
+
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 @pytest.mark.parametrize("size", [(400,), (21, 24)])
 def test_accelerate_keeps_the_function_and_the_state_dict(size, device):

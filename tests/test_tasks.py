@@ -92,6 +92,8 @@ def with_nan(array, value=np.nan):
         ((X, 0 * Y), {}, "only one class, 0"),
         ((X, np.eye(4)[Y]), {}, "one-hot"),
         ((X, np.arange(200) // 2 + 18), {}, "classes or amounts"),
+        ((X + 1e9, Y), {}, "Subtract its mean"),
+        ((X, np.arange(200) < 1), {"metric": "auroc"}, "auroc is undefined"),
         ((X * 1j, Y), {}, "imaginary"),
         (([X[0], X[1, :, 1:]], [0, 1]), {}, "differ in shape"),
         ((X.transpose(0, 2, 1), Y), {}, "task.channels=last"),

@@ -28,7 +28,11 @@ BACKBONES: dict[str, type[Backbone]] = {
 
 
 def parse_backbone(values: Mapping[str, Any]) -> Backbone:
-    name = str(values.get("name", "wrn"))
+    name = values.get("name", "wrn")
+    if not isinstance(name, str):
+        raise NasxError(
+            "Give the backbone by name or import path, such as file.py:NAME, so that the run can remake it."
+        )
     kind = Timm if name.startswith("timm/") else Imported if ":" in name else BACKBONES.get(name)
     if kind is None:
         raise NasxError(

@@ -64,7 +64,7 @@ class CellSupernet(CellNetwork):
         self.uniform = relaxation.sampling == "uniform"
         self._pinned: Cells | None = None
         if self.signature.dims == 2:
-            self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor) -> Tensor:
         cells = self._pinned or (self.draw() if self.uniform and self.training else None)

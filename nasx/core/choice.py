@@ -1,12 +1,13 @@
 """Architecture parameters, and the commonest kind: a distribution over named options."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal, Self
 
 import torch
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 from torch import Tensor, nn
 
+from nasx.core.errors import NasxError
 from nasx.core.progress import Scheduled
 from nasx.core.settings import Settings
 
@@ -37,7 +38,13 @@ class Relaxation(Settings):
     sampling: Sampling = "none"
     temperature: PositiveFloat = 1.0
     final_temperature: PositiveFloat | None = None
-    anneal_from: float = Field(0, ge=0, lt=1)
+    anneal_from: Annotated[float, Field(ge=0, lt=1)] = 0.0
+
+    @model_validator(mode="after")
+    def _temperature_needs_noise(self) -> Self:
+        if self.sampling not in ("gumbel", "hard") and (self.differs("temperature") or self.final_temperature):
+            raise NasxError("A temperature has no effect unless sampling is gumbel or hard.")
+        return self
 
 
 class Choice(ArchitectureModule, Scheduled):

@@ -40,6 +40,8 @@ class Model(nn.Module):
         {layers}
 
     def forward(self, x):
+        if x.dim() != len(INPUT_SHAPE) or any(n not in (None, m) for n, m in zip(INPUT_SHAPE, x.shape)):
+            raise ValueError(f"Expected inputs of shape {{INPUT_SHAPE}}, not {{list(x.shape)}}.")
         {steps}
 
 
@@ -53,8 +55,6 @@ def load(weights=WEIGHTS):
 def {function}(x, model=None, batch_size=64):
     model = model or load()
     x = torch.as_tensor(x, dtype=torch.float32)
-    if x.dim() != len(INPUT_SHAPE) or any(n not in (None, m) for n, m in zip(INPUT_SHAPE, x.shape)):
-        raise ValueError(f"Expected inputs of shape {{INPUT_SHAPE}}, not {{list(x.shape)}}.")
     return torch.cat([model(batch) for batch in x.split(batch_size)]).numpy()
 '''
 _PREDICT = """

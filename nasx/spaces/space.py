@@ -91,7 +91,7 @@ def searchable(surgery: Surgery) -> nn.Module:
 def skipped_layers(supernet: nn.Module) -> str:
     skipped = getattr(supernet, "skipped_layers", {})
     reasons = "".join(f"\n  {path or 'the model itself'}: {reason}" for path, reason in skipped.items())
-    return reasons and f"These convolutions were skipped:{reasons}"
+    return reasons and f"These layers were skipped:{reasons}"
 
 
 def check_all_built(surgery: Surgery, wanted: dict[str, Any]) -> nn.Module:

@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 import torch
-from pydantic import PositiveInt
+from pydantic import PositiveInt, model_validator
 from torch import Tensor, nn
 
 from nasx.core.choice import Relaxation
@@ -44,6 +44,12 @@ class Xd(ContinuousSpace):
         """Only a task that needs it gives up the whole input for a sliding window."""
         return super().with_causality(needed, needed)
 
+    @model_validator(mode="after")
+    def _hop_fits(self) -> Self:
+        if self.hop > self.window:
+            raise NasxError(f"space.hop={self.hop} must not exceed space.window={self.window}.")
+        return self
+
     def supernet(self, model: nn.Module, example: Tensor, relaxation: Relaxation) -> nn.Module:
         if relaxation.sampling != "none":
             raise NasxError("XD-operations are continuous, so they have no choice to sample. Use sampling=none.")
@@ -52,11 +58,14 @@ class Xd(ContinuousSpace):
         if causal and (self.circular or self.kernel_size > 1):
             raise NasxError("space.circular and space.kernel_size do not apply to causal layers. Set space.window.")
 
+        if not causal and (self.differs("window") or self.differs("hop")):
+            raise NasxError("space.window and space.hop apply only to causal layers, which this model does not need.")
+
         def learnable(site: Site) -> nn.Module:
             if causal:
+                if not isinstance(site.module, nn.Conv1d) or site.module.padding_mode != "zeros":
+                    raise Skip("the model is causal, and a causal XD layer replaces only a zero-padded Conv1d")
                 conv, geometry = self.convolution_at(site)
-                if geometry.dims > 1 or geometry.padding_mode != "zeros":
-                    raise Skip("a causal XD layer replaces only a zero-padded 1D convolution")
                 start = starts.sliding(geometry, conv.weight, conv.bias, self.window, self.hop)
                 layer: XDBase = CausalXD(start, geometry, depth, self.frequency_bias, self.gates)
             else:

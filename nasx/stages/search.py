@@ -56,10 +56,6 @@ class SearchSettings(Recipe):
             raise NasxError(f"With search.retrain=false, search is the final training. Set train.{key} instead.")
         needs = {
             "search.retrain=true": (self.retrain, ("backbone", "batch_size")),
-            "search.sampling=gumbel or hard": (
-                self.sampling in ("gumbel", "hard"),
-                ("temperature", "final_temperature"),
-            ),
             "search.sampling=uniform": (self.sampling == "uniform", ("samples",)),
             "a sampling other than uniform": (
                 self.sampling != "uniform",

@@ -16,6 +16,10 @@ def is_causal(model: nn.Module, example: Tensor, training: bool = False) -> bool
     probe = clone(model).train(training)
     devices = [example.device] if example.is_cuda else []
     generator = torch.Generator().manual_seed(0)
+    for parameter in probe.parameters():
+        # A layer that starts at zero would hide everything before it.
+        if not parameter.any():
+            parameter.data.copy_(0.1 * torch.randn(parameter.shape, generator=generator))
     x = example[:2].expand(2, *example.shape[1:]) if len(example) == 1 else example[:2]
     if x.is_floating_point():
         x, other = torch.randn(2, *x.shape, generator=generator).to(x)

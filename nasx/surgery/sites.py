@@ -52,7 +52,7 @@ def replace_layers(
     """A copy of `model` with `make(site)` in place of each layer of `kinds`, unless `make` raises Skip."""
     model = clone(model)
     new: dict[nn.Module, nn.Module] = {}
-    replaced, skipped = [], {}
+    replaced, skipped = list[str](), dict[str, str]()
     for site in _observe(model, example, kinds):
         try:
             if any(site.path.startswith(f"{outer}." if outer else "") for outer in replaced):

@@ -65,10 +65,24 @@ def fit_scales(task: Task, train: Samples) -> Task:
         x = channels_first(task.raw_inputs(train.x, "x"), task.input_channels)
         if train.lengths is not None:
             x = x.masked_fill(torch.arange(x.shape[-1]) >= torch.tensor(train.lengths).view(-1, 1, 1), torch.nan)
+        _check_resolution(train.x, task.input_channels, f"x in {train.name}")
         scales["input_scale"] = _scale(x)
     if task.targets == "continuous":
+        _check_resolution(train.x if train.y is None else train.y, task.target_channels, f"y in {train.name}")
         scales["target_scale"] = _scale(task.true_values(train))
     return task.changed(**scales)
+
+
+def _check_resolution(values: np.ndarray, channels: Channels, name: str) -> None:
+    """Networks and exports work in float32, which would erase small changes on top of a large offset."""
+    kept = {"first": 1, "last": values.ndim - 1}.get(channels)
+    axes = tuple(axis for axis in range(values.ndim) if axis != kept)
+    low, high = values.min(axes).astype(float), values.max(axes).astype(float)
+    spread = (high - low) / np.maximum(np.abs(high), 1e-300)
+    if values.dtype.itemsize > 4 and ((spread > 1e-14) & (spread < 1e-5)).any():
+        raise NasxError(
+            f"{name} has a channel that varies too little for float32 at its size. Subtract its mean first."
+        )
 
 
 def _scale(values: Tensor) -> Scale:

@@ -1,13 +1,16 @@
 """A task together with its data, split and ready to train on."""
 
+import warnings
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from nasx.core.errors import NasxError
 from nasx.tasks.inference import fit_scales, infer_task
+from nasx.tasks.metrics import METRICS, Outcome
 from nasx.tasks.samples import Samples
 from nasx.tasks.settings import TaskSettings
 from nasx.tasks.sources import Data
@@ -62,7 +65,21 @@ def pose(data: Data, settings: TaskSettings, seed: int) -> Problem:
         train, validation, method = data.train, data.validation, "as given"
     task = fit_scales(task, train)
     test = None if data.test is None else _encode(task, data.test)
-    return Problem(task, _encode(task, train, scored=False), _encode(task, validation), test, method)
+    problem = Problem(task, _encode(task, train, scored=False), _encode(task, validation), test, method)
+    _check_scorable(task, problem.validation)
+    return problem
+
+
+def _check_scorable(task: Task, validation: Split) -> None:
+    assert validation.truth is not None
+    shape = len(validation), task.signature.outputs, *validation.truth.shape[2:]
+    with warnings.catch_warnings(action="ignore"):
+        score = METRICS[task.metric].compute(Outcome(np.full(shape, 0.5), validation.truth.numpy(), task.targets))
+    if np.isnan(score):
+        raise NasxError(
+            f"{task.metric} is undefined on the {len(validation)} validation samples, whose targets are too alike. "
+            "Raise task.validation, or choose another task.metric."
+        )
 
 
 def _encode(task: Task, samples: Samples, scored: bool = True) -> Split:

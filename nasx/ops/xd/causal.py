@@ -59,7 +59,8 @@ class CausalXD(XDBase):
         b, c = self.operation.bias, self.operation.gates
         identity = selection(range(window), window, k[0].dtype, k[0].device)
         rows = butterfly.times(k, identity[:, window - hop :].contiguous()).mH
-        diagonals, weight = self.filter_columns(l, 0).T, self.weight
+        weight: Tensor = self.weight
+        diagonals = self.filter_columns(l, 0).T
         if b is not None:
             diagonals, weight = torch.cat([diagonals, as_complex(b)[None]]), F.pad(weight, (0, 1), value=1)
         complex_operators = (rows * diagonals[:, None]) @ butterfly.times(m, identity)

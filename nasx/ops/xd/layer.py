@@ -118,6 +118,9 @@ class XD(XDBase):
 class FoldedXD(nn.Module):
     """An XD layer with its butterflies multiplied out once and for all. Its arithmetic is real."""
 
+    b: Tensor | None
+    C: Tensor | None
+
     def __init__(self, layer: XD, k: list[AxisMap], filters: Filters, m: list[AxisMap]) -> None:
         super().__init__()
         self.size, self.channels, self.bias = layer.size, layer.channels, layer.bias
