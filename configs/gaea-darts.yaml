@@ -1,5 +1,5 @@
 # GAEA DARTS, single-level, as the thesis runs it on NAS-Bench-201 (Section 9.B.1). search.bilevel=true is its other row.
-space: {from: nb201, partial: 1}
+space: {from: nb201, partial: 1, edge_weights: false}
 batch_size: 64
 search:
   epochs: 25

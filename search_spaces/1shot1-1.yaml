@@ -4,7 +4,6 @@ wiring: 1shot1
 parents: [1, 2, 2, 2]
 output_parents: 2
 partial: 4
-edge_weights: true
 operations:
   - {name: maxpool3x3, type: max_pool}
   - {name: conv3x3-bn-relu, type: conv, relu: after}

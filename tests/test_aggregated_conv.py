@@ -117,7 +117,7 @@ def test_is_a_drop_in_layer(device, groups, size):
         y = layer(x)
     y.float().sum().backward()
     assert y.dtype == torch.bfloat16
-    assert layer.taps.grad.isfinite().all()
+    assert layer.weight.grad.isfinite().all()
     torch.testing.assert_close(y.float(), expected, atol=0.1, rtol=0)
 
 

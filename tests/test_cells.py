@@ -244,7 +244,9 @@ def test_every_method_runs(config, device):
 def test_every_shipped_config_and_space_is_valid():
     assert all(resolve(name, {}) for name in presets("configs"))
     assert all(resolve(None, {"space": name}) for name in presets("search_spaces"))
-    assert resolve("gdas", {"space": "darts"}).space.partial == 1
+    plain = resolve("gdas", {"space": "darts"}).space
+    assert (plain.wiring, plain.partial, plain.edge_weights) == ("darts", 1, False)
+    assert resolve("gdas", {"space": "1shot1-2"}).space.output_parents == 3
 
 
 def test_the_three_stage_protocol_selects_on_validation_data_and_repeats():

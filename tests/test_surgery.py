@@ -115,6 +115,23 @@ def test_mistakes_are_named():
         nasx.derive(model)
 
 
+class Inspects(nn.Module):
+    def __init__(self, attribute):
+        super().__init__()
+        self.conv, self.attribute = nn.LazyConv1d(2, 3), attribute
+
+    def forward(self, x):
+        getattr(self.conv, self.attribute)
+        return self.conv(x.to(self.conv.weight.dtype))
+
+
+def test_a_model_may_read_a_layers_width_but_not_its_kernel_size():
+    x = torch.randn(1, 2, 8)
+    assert nasx.convert(Inspects("out_channels"), x)(x).shape == (1, 2, 6)
+    with pytest.raises(nasx.NasxError, match=r"layers replaced.*kernel_size"):
+        nasx.convert(Inspects("kernel_size"), x)
+
+
 def test_a_bare_convolution_converts():
     conv, x = nn.Conv1d(2, 2, 3), torch.randn(1, 2, 8)
     assert_one_hot_supernet_is_the_built_network(conv, x)
@@ -123,7 +140,7 @@ def test_a_bare_convolution_converts():
 def test_depthwise_search_builds_full_convolutions():
     model, x = nn.Sequential(nn.Conv1d(2, 4, 3), nn.Conv1d(4, 4, 3)), torch.randn(1, 2, 9)
     supernet = nasx.convert(model, x, depthwise=True)
-    assert [layer.taps.shape[1:] for layer in supernet] == [(4, 2), (4, 1)]
+    assert [layer.weight.shape[1:] for layer in supernet] == [(4, 2), (4, 1)]
     assert nasx.build(nasx.derive(supernet), model, x)[1].groups == 1
 
 

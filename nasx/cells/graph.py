@@ -53,6 +53,7 @@ class Graph(Settings):
     partial: PositiveInt = 1
     """During search, one in this many channels goes through the operations."""
     edge_weights: bool = False
+    """Whether edges that hold operations get a weight too. The bare edges of 1shot1 always do."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -63,10 +64,10 @@ class Graph(Settings):
             raise NasxError("space.operations needs different names, and one that is neither excluded nor zero.")
         if any(count > self.inputs + node for node, count in enumerate(self.parents)):
             raise NasxError(f"space.parents={list(self.parents)} gives a node more parents than come before it.")
-        if self.on_nodes != (0 < (self.output_parents or 0) <= len(self.parents)) or (
-            self.on_nodes and not self.edge_weights
-        ):
-            raise NasxError("The 1shot1 wiring needs edge_weights and output_parents, and no other has output_parents.")
+        if self.on_nodes != (0 < (self.output_parents or 0) <= len(self.parents)):
+            raise NasxError(
+                "The 1shot1 wiring needs output_parents, at most one for each node. No other wiring has it."
+            )
         return self
 
     @property

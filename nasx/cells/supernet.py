@@ -26,7 +26,7 @@ class CellChoices(nn.Module):
         soft = Relaxation(parameterization=relaxation.parameterization)
         self.parents = nn.ModuleDict()
         for node, (available, kept) in enumerate(counts):
-            if graph.edge_weights and kept and available > (kept if graph.on_nodes else 1):
+            if kept and (available > kept if graph.on_nodes else graph.edge_weights and available > 1):
                 self.parents[str(node)] = Choice([str(source) for source in range(available)], soft)
 
     def forward(self) -> Shares:

@@ -16,6 +16,7 @@ class AggregatedConv(nn.Module):
     """The sum over kernel sizes k and dilations d of share[k, d] * Conv(weight[k, d])(x) (Equation 10.7).
 
     Every candidate gives outputs at the same places as `geometry`, the convolution that it stands in for.
+    `weight` is (taps, outputs, inputs a group), with the taps of one candidate after those of another.
     """
 
     owners: Tensor
@@ -32,7 +33,8 @@ class AggregatedConv(nn.Module):
         init_std: float = 0.01,
     ) -> None:
         super().__init__()
-        self.causal = causal
+        self.causal, self.stride, self.groups = causal, geometry.stride, geometry.groups
+        self.in_channels, self.out_channels = geometry.in_channels, geometry.out_channels
         pairs = list(itertools.product(kernel_sizes, dilations))
         dims = geometry.dims
         self.candidates = tuple(geometry.with_kernel(per_axis(k, dims), per_axis(d, dims), causal) for k, d in pairs)
@@ -42,19 +44,18 @@ class AggregatedConv(nn.Module):
             self.choice.register_buffer(measure, torch.tensor(values, dtype=torch.float32), persistent=False)
         self.tap_counts = [math.prod(candidate.kernel_size) for candidate in self.candidates]
         channels = geometry.out_channels, geometry.in_channels // geometry.groups
-        self.taps = nn.Parameter(init_std * torch.randn(sum(self.tap_counts), *channels))
+        self.weight = nn.Parameter(init_std * torch.randn(sum(self.tap_counts), *channels))
         self.bias = nn.Parameter(torch.zeros(geometry.out_channels)) if bias else None
         self.register_buffer("owners", torch.repeat_interleave(torch.tensor(self.tap_counts)), persistent=False)
 
     def weight_of(self, index: int) -> Tensor:
         """One candidate's kernel, as torch's convolutions take it."""
-        rows = self.taps.split(self.tap_counts)[index]
+        rows = self.weight.split(self.tap_counts)[index]
         return rows.permute(1, 2, 0).unflatten(2, self.candidates[index].kernel_size)
 
     def forward(self, x: Tensor) -> Tensor:
         shares = self.choice().index_select(0, self.owners)
-        return convolve(x, self.taps, self.candidates, self.bias, shares)
+        return convolve(x, self.weight, self.candidates, self.bias, shares)
 
     def extra_repr(self) -> str:
-        first = self.candidates[0]
-        return f"{first.in_channels}, {first.out_channels}, stride={first.stride}, groups={first.groups}"
+        return f"{self.in_channels}, {self.out_channels}, stride={self.stride}, groups={self.groups}"

@@ -45,7 +45,9 @@ class Pipeline:
                 raise NasxError("search.table needs a search in a cell space.")
             self.table = open_table(config.search.table, config.space, config.search.table_data_set)
         with bench.seeded("checks"):
-            network = self._trainer(next(iter(self.plan.runs)), {}, 1).model.network
+            trainer = self._trainer(next(iter(self.plan.runs)), {}, 1)
+            trainer.rehearse()
+            network = trainer.model.network
             self.skipped = skipped_layers(network)
             sample = self.architecture or derive(network)
             self.outside_code = trust.outside_code(config.backbone, sample)

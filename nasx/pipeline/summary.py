@@ -30,13 +30,14 @@ def show_task(console: Console, config: Config, bench: Workbench) -> None:
     signature, labels = task.signature, task.labels or ()
     names = ", ".join(map(repr, labels[:_SHOWN_LABELS])) + ", ..." * (len(labels) > _SHOWN_LABELS)
     test = f"{len(problem.test):,} test" if problem.test else "no test data"
+    space = getattr(config.space, "wiring", config.space.kind)
     rows = {
         "kind": task.kind,
         "inputs": f"{signature.dims}D, size {' x '.join(map(str, signature.size))}, channels {signature.channels}",
         **({"classes": f"{len(labels)}: {names}"} if labels else {"outputs": f"{signature.outputs} {task.targets}"}),
         "metric": task.metric,
         "split": f"{len(problem.train):,} train, {len(problem.validation):,} validation {problem.split_method}, {test}",
-        "model": f"space {config.space.kind} on {config.backbone.name}, batches of {bench.batch_size}",
+        "model": f"space {space} on {config.backbone.name}, batches of {bench.batch_size}",
         "device": str(bench.hardware),
     }
     show_rows(console, "Task", rows)

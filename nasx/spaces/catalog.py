@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from torch import Tensor, nn
 
-from nasx.backbones.cell_stack import CellStack
+from nasx.backbones.cell_stack import Blueprint, CellStack
 from nasx.cells.tables import DataSet, open_table
 from nasx.core.choice import Relaxation
 from nasx.core.errors import NasxError, suggest
@@ -19,6 +19,7 @@ from nasx.spaces.dash import Dash
 from nasx.spaces.space import Architecture, Space, skipped_layers
 from nasx.spaces.unsearched import Unsearched
 from nasx.spaces.xd import Xd
+from nasx.surgery.sites import try_on
 
 KINDS: dict[str, type[Space]] = {
     "dash": Dash,
@@ -47,6 +48,8 @@ def convert(model: nn.Module, example: Tensor, space: str | Path = "dash", **set
     """
     relaxation = Relaxation.parse({key: settings.pop(key) for key in Relaxation.model_fields if key in settings})
     converted = _space(space, settings).supernet(model, example, relaxation)
+    if not isinstance(model, Blueprint):
+        try_on(converted, example, "With its layers replaced, the model")
     if skipped := skipped_layers(converted):
         logging.getLogger("nasx").warning(skipped)
     return converted

@@ -79,12 +79,12 @@ class BackboneSpace(Space):
         return conv, geometry
 
 
-def searchable(surgery: Surgery) -> nn.Module:
+def searchable(surgery: Surgery, advice: str = "") -> nn.Module:
     """The converted model, which keeps what was left out, and why, as `skipped_layers`."""
     vars(surgery.model)["skipped_layers"] = surgery.skipped
     if not surgery.replaced:
         cause = skipped_layers(surgery.model) or "It has no Conv1d, Conv2d or Conv3d layer."
-        raise NasxError(f"The model has nothing to search. {cause}")
+        raise NasxError(f"The model has nothing to search. {cause}{advice}")
     return surgery.model
 
 

@@ -74,7 +74,9 @@ class Xd(ContinuousSpace):
             return carry_weight_norm(site.module, layer.to(like.device, like.dtype))
 
         kinds = *ANY_CONV, FourierOperator, GraphConv, *(kind for name in self.also for kind in _EXTRAS[name])
-        supernet = searchable(replace_layers(model, example, learnable, kinds))
+        supernet = searchable(
+            replace_layers(model, example, learnable, kinds), "\nThe setting `also` converts pooling and identities."
+        )
         return self.marked(supernet, causal=causal)
 
     def _start(self, site: Site) -> Start:

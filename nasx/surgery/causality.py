@@ -11,9 +11,10 @@ def is_causal(model: nn.Module, example: Tensor, training: bool = False) -> bool
 
     Time may be any axis but the batch. In training mode, batch statistics count as seeing the future.
     """
-    if example.dim() > 3:
+    if not isinstance(example, Tensor) or example.dim() > 3:
         return False
     probe = clone(model).train(training)
+    try_on(probe, example[:2])
     devices = [example.device] if example.is_cuda else []
     generator = torch.Generator().manual_seed(0)
     for parameter in probe.parameters():
@@ -31,7 +32,6 @@ def is_causal(model: nn.Module, example: Tensor, training: bool = False) -> bool
         with torch.random.fork_rng(devices):
             return probe(inputs)
 
-    try_on(probe, example[:2])
     before = output(x)
     if not isinstance(before, Tensor):
         return False

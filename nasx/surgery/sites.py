@@ -94,13 +94,15 @@ def evaluating(model: nn.Module) -> Iterator[None]:
             module.training = mode
 
 
-def try_on(model: nn.Module, example: Tensor) -> Tensor:
+def try_on(model: nn.Module, example: Tensor, name: str = "The model") -> Tensor:
     """The model's output in evaluation mode, or an error that says on what it failed."""
+    if not isinstance(example, Tensor):
+        raise NasxError(f"The example must be a tensor, not a {type(example).__name__}.")
     try:
         with evaluating(model):
             return model(example)
-    except (RuntimeError, AssertionError, TypeError, ValueError, IndexError) as error:
-        raise NasxError(f"The model fails on an input of shape {tuple(example.shape)}: {error}") from error
+    except (RuntimeError, AssertionError, TypeError, ValueError, IndexError, AttributeError) as error:
+        raise NasxError(f"{name} fails on an input of shape {tuple(example.shape)}: {error}") from error
 
 
 def _observe(model: nn.Module, example: Tensor, kinds: tuple[type[nn.Module], ...]) -> list[Site]:

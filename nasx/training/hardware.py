@@ -1,9 +1,9 @@
 """The device, and the precision used on it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 
@@ -33,7 +33,7 @@ class Hardware:
 
     def __str__(self) -> str:
         gpu = self.device.type == "cuda"
-        name = torch.cuda.get_device_name(self.device) if gpu else f"CPU, {torch.get_num_threads()} threads"
+        name = torch.cuda.get_device_name(self.device) if gpu else f"CPU x {torch.get_num_threads()}"
         return f"{name}, {str(self.dtype).removeprefix('torch.')}"
 
     def autocast(self) -> torch.autocast:
@@ -57,17 +57,24 @@ class Hardware:
     @contextmanager
     def seeded(self, seed: int) -> Iterator[None]:
         """Repeatable randomness and arithmetic, leaving the caller's own as they were."""
-        strict = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
-        with torch.random.fork_rng(self._gpus):
+        with torch.random.fork_rng(self._gpus), _deterministic() if self._gpus else nullcontext():
             torch.manual_seed(seed)
-            if self._gpus:
-                torch.use_deterministic_algorithms(True, warn_only=True)
-            try:
-                yield
-            finally:
-                if self._gpus:
-                    torch.use_deterministic_algorithms(strict[0], warn_only=strict[1])
+            yield
 
     @property
     def _gpus(self) -> list[torch.device]:
         return [self.device] if self.device.type == "cuda" else []
+
+
+@contextmanager
+def _deterministic() -> Iterator[None]:
+    enabled, warns = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
+    options: Any = torch.utils.deterministic
+    # That mode would also fill every new tensor, which nothing here reads before writing.
+    fills, options.fill_uninitialized_memory = options.fill_uninitialized_memory, False
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(enabled, warn_only=warns)
+        options.fill_uninitialized_memory = fills

@@ -66,6 +66,15 @@ class Trainer:
             self.step += 1
             yield self._close_epoch() if self.step % self.steps_per_epoch == 0 or self.step == self.steps else None
 
+    def rehearse(self) -> None:
+        """Take one update, to turn what would stop the training into a message."""
+        try:
+            self.model.train()
+            self._take(self.updates[-1])
+        except (RuntimeError, ValueError) as error:
+            size = self.updates[-1].batches.size
+            raise NasxError(f"A training step fails with batch_size={size}: {error}") from error
+
     def _active(self, update: Update) -> list[Learner]:
         return [learner for learner in update.learners if self.step >= learner.start * self.steps]
 
