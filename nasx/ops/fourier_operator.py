@@ -47,5 +47,5 @@ class FourierOperator(nn.Module):
     def _transform(self, x: Tensor) -> Tensor:
         filters = (self.weight @ self.planes.transpose(0, 1)).flatten(2).permute(2, 1, 0).contiguous()
         return planar.diagonalised(
-            x, self.inputs.maps(), lambda signal: signal @ filters, self.outputs.maps(), self.channels
+            x, self.inputs.maps(), [lambda signal: signal @ filters], self.outputs.maps(), self.channels
         )

@@ -1,6 +1,7 @@
 """Multiplying a spectrum by an XD layer's filters, C (L w + b)."""
 
-from collections.abc import Callable
+import functools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch.utils.checkpoint import checkpoint
 
 from nasx.ops.memory import chunks
 from nasx.ops.xd import planar
-from nasx.ops.xd.planar import AxisMap
+from nasx.ops.xd.planar import AxisMap, Mix
 
 
 @dataclass(frozen=True)
@@ -23,31 +24,36 @@ class Filters:
     """b as (frequencies * 3, 2) and C as (2, filters), whose product is added."""
     channels: tuple[int, int, int]
 
-    def whole(self) -> Callable[[Tensor], Tensor]:
-        """The product with a signal of (frequencies * 3 * groups, batch, inputs)."""
+    def whole(self) -> list[Mix]:
         matrices = self._matrices(planar.analyse(self.taps, self.maps), self.offset[0] if self.offset else None)
-        return lambda signal: signal @ matrices
+        return [lambda signal: signal @ matrices]
 
-    def in_tiles(self, signal: Tensor) -> Tensor:
-        """The same product. Filters that outweigh the signal are made a tile at a time, and again going backwards."""
-        groups, outputs, inputs = self.channels
-        each, (last,) = groups * outputs * inputs * signal.element_size(), self.maps[-1].stages
-        done, count = planar.frequencies(self.maps[:-1]), last.shape[1]
-        rows, band = (next(chunks(n, size, signal.device)).stop for n, size in ((done, each * count), (count, each)))
+    def in_tiles(self) -> list[Mix]:
+        """The same product, with large filters made a tile at a time, and made again going backwards."""
+        each, (last,) = math.prod(self.channels) * self.taps.element_size(), self.maps[-1].stages
+        done, count, device = planar.frequencies(self.maps[:-1]), last.shape[1], last.device
+        rows, band = (next(chunks(n, size, device)).stop for n, size in ((done, each * count), (count, each)))
+        # A power of two divides `done` evenly.
+        rows = 1 << rows.bit_length() - 1
         if done * count <= 4 * rows * band:
-            return self.whole()(signal)
+            return self.whole()
+        bases = last.split(band, 1)
+        sizes = [rows * basis.shape[1] for basis in bases]
 
-        def tile(part: Tensor, basis: Tensor, partial: Tensor, b: Tensor | None) -> Tensor:
-            return part @ self._matrices(basis.expand(len(partial), -1, -1) @ partial, b)
+        def tile(signal: Tensor, basis: Tensor, partial: Tensor, b: Tensor | None) -> Tensor:
+            return signal @ self._matrices(basis.expand(rows, -1, -1) @ partial, b)
+
+        def mix(partial: Tensor, b: Tensor | None, signal: Tensor) -> Tensor:
+            again = functools.partial(checkpoint, tile, use_reentrant=False, preserve_rng_state=False)
+            if len(bases) == 1:
+                return again(signal, last, partial, b)
+            parts = signal.split([self.channels[0] * size for size in sizes])
+            tiles = zip(parts, bases, [None] * len(sizes) if b is None else b.split(sizes), strict=True)
+            return torch.cat([again(part, basis, partial, own) for part, basis, own in tiles])
 
         partials = planar.analyse(self.taps, self.maps[:-1]).reshape(done, last.shape[2], -1).split(rows)
-        pairs = [(basis, partial) for partial in partials for basis in last.split(band, 1)]
-        sizes = [basis.shape[1] * len(partial) for basis, partial in pairs]
-        offsets = self.offset[0].split(sizes) if self.offset else [None] * len(sizes)
-        tiles = zip(signal.split([groups * size for size in sizes]), pairs, offsets, strict=True)
-        return torch.cat(
-            [checkpoint(tile, part, *pair, b, use_reentrant=False, preserve_rng_state=False) for part, pair, b in tiles]
-        )
+        offsets = self.offset[0].split(rows * count) if self.offset else [None] * len(partials)
+        return [functools.partial(mix, *run) for run in zip(partials, offsets, strict=True)]
 
     def _matrices(self, filters: Tensor, b: Tensor | None) -> Tensor:
         groups, outputs, inputs = self.channels

@@ -1,6 +1,6 @@
 """The XD layer, and its form for inference."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -12,7 +12,7 @@ from nasx.ops.stencil import constant
 from nasx.ops.xd import butterfly, planar
 from nasx.ops.xd.filters import Filters
 from nasx.ops.xd.operation import Depth, Operation, Placement, as_complex, one_hot
-from nasx.ops.xd.planar import AxisMap, FixedMaps, Role
+from nasx.ops.xd.planar import AxisMap, FixedMaps, Mix, Role
 
 # Up to this many inputs or outputs, a dense matrix is faster than two block-diagonal ones.
 LONGEST_DENSE = 96
@@ -74,7 +74,7 @@ class XD(XDBase):
             planar.check_size(precise, self.channels[0] * self.channels[2], self.size)
             # Whichever is larger, the filters or the batch's spectrum, is worked through in pieces.
             if len(precise) < 2 * self.channels[1]:
-                return _apply(self, precise, k, filters.in_tiles, m)
+                return _apply(self, precise, k, filters.in_tiles(), m)
             each = 3 * planar.frequencies(m) * precise.shape[1] * precise.element_size()
             size, mix = max(next(chunks(len(precise), each, x.device)).stop, self.channels[1]), filters.whole()
             return torch.cat([_apply(self, part, k, mix, m) for part in precise.split(size)])
@@ -137,9 +137,7 @@ class FoldedXD(nn.Module):
         return _apply(self, x, self.K.maps(), filters.whole(), self.M.maps())
 
 
-def _apply(
-    layer: XD | FoldedXD, x: Tensor, k: list[AxisMap], mix: Callable[[Tensor], Tensor], m: list[AxisMap]
-) -> Tensor:
+def _apply(layer: XD | FoldedXD, x: Tensor, k: list[AxisMap], mix: list[Mix], m: list[AxisMap]) -> Tensor:
     y = layer.after(planar.diagonalised(layer.before(x), m, mix, k, layer.channels))
     return y if layer.bias is None else y + layer.bias.view(-1, *[1] * len(layer.size))
 

@@ -18,6 +18,8 @@ from nasx.core.errors import NasxError
 from nasx.ops.stencil import constant
 
 Role = Literal["input", "filter", "output"]
+Mix = Callable[[Tensor], Tensor]
+"""Mixes the channels of a spectrum, which is (frequencies * 3 * groups, batch, inputs a group)."""
 
 # (a + ib)(c + id) = (a + b)c (1 + i) - b(c + d) + a(d - c) i
 _PLANES: dict[Role | None, list[list[int]]] = {
@@ -39,6 +41,15 @@ class AxisMap:
     shapes: tuple[tuple[int, ...], ...]
     period: int
     used: range
+
+    @property
+    def is_padded(self) -> bool:
+        return len(self.stages) > 1 and len(self.used) < self.period
+
+    @property
+    def planes_in(self) -> int:
+        blocks, _, columns = self.shapes[0]
+        return blocks * columns // self.period
 
 
 @constant
@@ -66,13 +77,12 @@ def axis_map(stages: Sequence[Tensor], used: range, real_input: bool, role: Role
     return AxisMap(real, tuple(tuple(stage.shape) for stage in real), period, used)
 
 
-def analyse(values: Tensor, axes: Sequence[AxisMap]) -> Tensor:
-    """([2 planes], *positions, rest) to (*frequencies, 3 planes, rest), in some reshaping."""
-    done = 1
+def analyse(values: Tensor, axes: Sequence[AxisMap], done: int = 1) -> Tensor:
+    """(`done` frequencies, [2 planes], *positions, rest) to (*frequencies, planes, rest), in some reshaping."""
     for axis in axes:
-        if len(axis.stages) > 1 and len(axis.used) < axis.period:
-            planes_in, step = axis.shapes[0][0] * axis.shapes[0][2] // axis.period, axis.used.step
-            values = values.reshape(done * planes_in, len(axis.used), 1, -1)
+        if axis.is_padded:
+            step = axis.used.step
+            values = values.reshape(done * axis.planes_in, len(axis.used), 1, -1)
             values = (F.pad(values, (0, 0, 0, step - 1)) if step > 1 else values).flatten(1, 2)
             values = F.pad(values, (0, 0, 0, axis.period - len(axis.used) * step))
         for stage, (blocks, _, columns) in zip(axis.stages, axis.shapes, strict=True):
@@ -81,15 +91,15 @@ def analyse(values: Tensor, axes: Sequence[AxisMap]) -> Tensor:
     return values
 
 
-def synthesise(values: Tensor, axes: Sequence[AxisMap]) -> Tensor:
+def synthesise(values: Tensor, axes: Sequence[AxisMap], kept: int = 1) -> Tensor:
     """The transpose of `analyse`: the real part of the conjugate transpose of the axes' matrices."""
     for index, axis in reversed(list(enumerate(axes))):
-        done = frequencies(axes[:index])
+        done = kept * frequencies(axes[:index])
         for stage, (blocks, rows, _) in zip(axis.stages[::-1], axis.shapes[::-1], strict=True):
             values = stage.transpose(1, 2).expand(done, -1, -1, -1) @ values.reshape(done, blocks, rows, -1)
             values = values.transpose(1, 2)
-        if len(axis.stages) > 1 and len(axis.used) < axis.period:
-            values = values.reshape(done * (2 if index else 1), axis.period, -1)[:, : axis.used.stop : axis.used.step]
+        if axis.is_padded:
+            values = values.reshape(done * axis.planes_in, axis.period, -1)[:, : axis.used.stop : axis.used.step]
     return values
 
 
@@ -100,19 +110,28 @@ def frequencies(axes: Sequence[AxisMap]) -> int:
 def diagonalised(
     x: Tensor,
     inputs: Sequence[AxisMap],
-    mix: Callable[[Tensor], Tensor],
+    mixes: Sequence[Mix],
     outputs: Sequence[AxisMap],
     channels: tuple[int, int, int],
 ) -> Tensor:
-    """Transform x, `mix` the channels of each frequency, and transform back.
+    """Transform x, mix the channels of each frequency, and transform back.
 
-    `channels` is (groups, outputs a group, inputs a group). `mix` gets (frequencies * 3 * groups, batch, inputs).
+    `channels` is (groups, outputs a group, inputs a group). Each of `mixes` serves an equal run of the frequencies of
+    all axes but the last. A run goes through the last axis and back while it is in cache.
     """
     groups, width_out, width_in = channels
-    dims, products = len(inputs), 3 * frequencies(inputs) * groups
-    signal = analyse(x.unflatten(1, (groups, width_in)).permute(*range(3, 3 + dims), 1, 0, 2), inputs)
-    mixed = mix(signal.reshape(products, -1, width_in))
-    y = synthesise(mixed, outputs).reshape(*(len(axis.used) for axis in outputs), groups, -1, width_out)
+    dims, rows = len(inputs), frequencies(inputs[:-1]) // len(mixes)
+
+    def through(part: Tensor, mix: Mix) -> Tensor:
+        signal = analyse(part, inputs[-1:], rows).reshape(3 * rows * inputs[-1].period * groups, -1, width_in)
+        return synthesise(mix(signal), outputs[-1:], rows)
+
+    partial = analyse(x.unflatten(1, (groups, width_in)).permute(*range(3, 3 + dims), 1, 0, 2), inputs[:-1])
+    if len(mixes) == 1:
+        mixed = through(partial, mixes[0])
+    else:
+        mixed = torch.cat([through(*run) for run in zip(partial.reshape(len(mixes), -1), mixes, strict=True)])
+    y = synthesise(mixed, outputs[:-1]).reshape(*(len(axis.used) for axis in outputs), groups, -1, width_out)
     return y.permute(dims + 1, dims, dims + 2, *range(dims)).flatten(1, 2).contiguous()
 
 
