@@ -39,6 +39,12 @@ def test_every_way_of_giving_the_data_poses_the_same_problem():
         assert actual.train.x.equal(expected.train.x) and actual.train.y.equal(expected.train.y)
 
 
+def test_a_test_file_may_hold_other_splits_too():
+    assert len(problem((X, Y), {"x": X, "y": Y, "x_test": X[:9], "y_test": Y[:9]}).test) == 9
+    with pytest.raises(NasxError, match="both x and x_train"):
+        problem({"x": X, "x_train": X, "y": Y})
+
+
 def test_scales_come_from_the_training_part_alone():
     posed = problem((X, X.sum((1, 2))), (1e6 * X, Y + 0.5))
     inputs = Preprocess(posed.task)(posed.train.x)

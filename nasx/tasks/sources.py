@@ -44,7 +44,7 @@ def read_data(source: Any, test: Any, settings: TaskSettings) -> Data:
             raise arrays.missing(f"{settings.x} or {settings.x}_train", "task.x")
     if test is not None:
         with _open(test, settings, "the test data") as arrays:
-            parts["test"] = arrays.samples(("_test", ""))
+            parts["test"] = arrays.samples(("_test",)) or arrays.samples(("",))
             if parts["test"] is None:
                 raise arrays.missing(f"{settings.x} or {settings.x}_test", "task.x")
     return Data(train, parts["validation"], parts["test"])
@@ -58,10 +58,10 @@ def read_inputs(source: Any, settings: TaskSettings) -> np.ndarray:
         with _reading(Path(source)):
             return np.load(source, mmap_mode="r")
     with _open(source, settings, "the data") as arrays:
-        x = arrays.first(settings.x, ("_test", "", "_train"))
-        if x is None:
-            raise arrays.missing(f"{settings.x} or {settings.x}_test", "task.x")
-        return x
+        for suffixes in (_SUFFIXES["test"], _SUFFIXES["train"]):
+            if (x := arrays.array(settings.x, suffixes)) is not None:
+                return x
+        raise arrays.missing(f"{settings.x} or {settings.x}_test", "task.x")
 
 
 @dataclass(frozen=True)
@@ -72,34 +72,32 @@ class _Arrays:
     values: Mapping[str, Any]
     settings: TaskSettings
 
-    def first(self, stem: str, suffixes: tuple[str, ...]) -> np.ndarray | None:
+    def key(self, stem: str, suffixes: tuple[str, ...]) -> str | None:
         spellings = {(stem + end).lower() for end in suffixes} | {f"{end[1:]}_{stem}".lower() for end in suffixes}
         keys = [key for key in self.values if key.lower() in spellings]
-        if len(keys) > 1 and "_test" in suffixes:
-            keys = [key for key in keys if "test" in key.lower().split("_")] or keys
         if len(keys) > 1:
             raise NasxError(f"{self.name} has both {keys[0]} and {keys[1]}. Keep the one that you mean.")
-        return as_array(self.values[keys[0]], f"{keys[0]} in {self.name}") if keys else None
+        return keys[0] if keys else None
+
+    def array(self, stem: str, suffixes: tuple[str, ...]) -> np.ndarray | None:
+        key = self.key(stem, suffixes)
+        return None if key is None else as_array(self.values[key], f"{key} in {self.name}")
 
     def samples(self, suffixes: tuple[str, ...], grouped: bool = False) -> Samples | None:
-        # Companions must come from the same split as x.
-        for suffix in suffixes:
-            if self.first(self.settings.x, (suffix,)) is not None:
-                x = self.first(self.settings.x, suffixes)
-                assert x is not None
-                y, lengths = (self.first(stem, (suffix,)) for stem in (self.settings.y, "lengths"))
-                if y is None and self.settings.kind != "next_step":
-                    raise self.missing(
-                        self.settings.y + suffix, "task.y", " To predict x itself, set task.kind=next_step."
-                    )
-                name = f"{self.name} ({suffix[1:]})" if suffix else self.name
-                return Samples(name, x, y, self._groups(suffixes) if grouped else None, lengths)
-        return None
+        if (x := self.array(self.settings.x, suffixes)) is None:
+            return None
+        # Its companions must be named as x is.
+        suffix = next(end for end in suffixes if self.key(self.settings.x, (end,)))
+        y, lengths = (self.array(stem, (suffix,)) for stem in (self.settings.y, "lengths"))
+        if y is None and self.settings.kind != "next_step":
+            raise self.missing(self.settings.y + suffix, "task.y", " To predict x itself, set task.kind=next_step.")
+        name = f"{self.name} ({suffix[1:]})" if suffix else self.name
+        return Samples(name, x, y, self._groups(suffixes) if grouped else None, lengths)
 
     def _groups(self, suffixes: tuple[str, ...]) -> np.ndarray | None:
         wanted = self.settings.groups
         for stem in _GROUP_KEYS if wanted is None else (wanted,) if wanted else ():
-            if (groups := self.first(stem, suffixes)) is not None:
+            if (groups := self.array(stem, suffixes)) is not None:
                 return groups
         if wanted:
             raise self.missing(f"{wanted} or {wanted}_train", "task.groups")
