@@ -83,9 +83,16 @@ def test_a_budget_becomes_steps_that_the_stored_config_repeats(monkeypatch):
     monkeypatch.setattr(journal.Journal, "elapsed", 0.0)
     monkeypatch.setattr(journal.time, "monotonic", lambda: 0.0)
     run = quick_run(DATA, budget="10h")
-    assert run.record.steps == {"search": 9, "tune": 4, "train": 33}
+    assert run.record.steps == {"search": 10, "tune": 5, "train": 35}
     again = nasx.run(DATA, config=run.path / "config.yaml", quiet=True)
     assert again.path != run.path and weights(again) == weights(run)
+
+
+def test_validation_is_scored_now_and_then_while_training():
+    run = quick_run(DATA, **{"train.epochs": 20})
+    entries = [json.loads(line) for line in (run.path / "metrics.jsonl").open()]
+    scored = {entry["epoch"]: entry["validation_nll"] for entry in entries if "validation_nll" in entry}
+    assert list(scored) == list(range(2, 21, 2)) and scored[20] == run.scores["validation"]["nll"]
 
 
 def test_stages_of_fixed_length_are_paid_for_first():

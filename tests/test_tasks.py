@@ -45,6 +45,11 @@ def test_a_test_file_may_hold_other_splits_too():
         problem({"x": X, "x_train": X, "y": Y})
 
 
+def test_a_large_set_holds_out_no_more_than_is_needed():
+    data = np.zeros((100_000, 2), np.uint8), np.arange(100_000) % 2
+    assert len(problem(data).validation) == 10_000 and len(problem(data, validation=0.2).validation) == 20_000
+
+
 def test_scales_come_from_the_training_part_alone():
     posed = problem((X, X.sum((1, 2))), (1e6 * X, Y + 0.5))
     inputs = Preprocess(posed.task)(posed.train.x)

@@ -17,7 +17,7 @@ from nasx.pipeline import budget, trust
 from nasx.pipeline.config import Config
 from nasx.pipeline.folder import Search, Trial
 from nasx.pipeline.journal import Journal
-from nasx.pipeline.plan import VALIDATIONS, Plan
+from nasx.pipeline.plan import Plan
 from nasx.pipeline.summary import show_architecture, show_cost
 from nasx.spaces.catalog import derive
 from nasx.spaces.space import Architecture, skipped_layers
@@ -124,7 +124,7 @@ class Pipeline:
         validation = None if self.plan.trains_on_validation else self.problem.validation
         with bench.seeded("train"):
             trainer = self._trainer("train", self.record.tuned, steps, bench)
-            every = math.ceil(steps / trainer.steps_per_epoch / VALIDATIONS) * trainer.steps_per_epoch
+            every = self.plan.validation_interval(steps, trainer.steps_per_epoch)
 
             def details() -> dict[str, Any]:
                 scores: Scores = (

@@ -1,5 +1,6 @@
 """Which stages a run has, on which data, and how many steps each gets."""
 
+import math
 from functools import cached_property
 
 from nasx.core.errors import NasxError
@@ -9,7 +10,9 @@ from nasx.stages.workbench import Workbench
 from nasx.tasks.problem import Split
 from nasx.training.batches import steps_per_epoch
 
-VALIDATIONS = 10
+_MOST_VALIDATIONS = 10
+_VALIDATION_SHARE = 0.03
+_FORWARD_COST = 1 / 3
 
 
 class Plan:
@@ -69,13 +72,15 @@ class Plan:
         seconds = budget.share_out((self.config.budget or 0) - elapsed - pace * self._scoring_steps(runs), fixed)
         return self.fixed_steps(stage) or max(1, int(seconds[stage] / pace / runs[stage])), seconds
 
+    def validation_interval(self, steps: int, per_epoch: int) -> int:
+        """Steps between scorings during training: whole epochs, and few enough to cost next to nothing."""
+        cost = len(self.problem.validation) / self.bench.batch_size * _FORWARD_COST
+        return math.ceil(max(steps / _MOST_VALIDATIONS, cost / _VALIDATION_SHARE) / per_epoch) * per_epoch
+
     def _scoring_steps(self, runs: dict[str, int]) -> float:
-        """What the scoring still to come costs, in training steps. A forward pass is about a third of one."""
+        """What the scoring still to come costs, in training steps."""
         search = self.config.search
-        each = {
-            "search": search.samples * (search.sampling == "uniform"),
-            "train": (VALIDATIONS + 1) * (not self.trains_on_validation),
-        }
+        each = {"search": search.samples * (search.sampling == "uniform"), "train": int(not self.trains_on_validation)}
         validations = sum(count * each.get(stage, 1) for stage, count in runs.items())
         samples = validations * len(self.problem.validation) + runs["train"] * len(self.problem.test or ())
-        return samples / self.bench.batch_size / 3
+        return samples / self.bench.batch_size * _FORWARD_COST

@@ -19,4 +19,4 @@ class TaskSettings(Settings):
     x: str = "x"
     y: str = "y"
     groups: str | Literal[False] | None = None
-    validation: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    validation: Annotated[float, Field(gt=0, lt=1)] | None = None

@@ -6,16 +6,19 @@ from nasx.core.errors import NasxError
 from nasx.tasks.samples import Samples
 from nasx.tasks.task import Task
 
+_FRACTION = 0.15
+# More would add little to a score's precision, and scoring them would eat the budget.
+_ENOUGH = 10_000
 _GROUP_DRAWS = 200
 
 
-def carve(task: Task, samples: Samples, fraction: float, seed: int) -> tuple[Samples, Samples, str]:
+def carve(task: Task, samples: Samples, fraction: float | None, seed: int) -> tuple[Samples, Samples, str]:
     """Training samples, validation samples, and how they were split."""
     if len(samples) < 4:
         raise NasxError(
             f"{samples.name} has {len(samples)} samples, too few to validate on. Cut long ones into windows."
         )
-    random = np.random.default_rng(seed)
+    random, fraction = np.random.default_rng(seed), fraction or min(_FRACTION, _ENOUGH / len(samples))
     strata = _strata(task, samples)
     groups = None if samples.groups is None else np.unique(samples.groups, axis=0, return_inverse=True)[1].ravel()
     if groups is not None and groups.max() + 1 < len(samples):
