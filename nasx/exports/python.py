@@ -83,9 +83,9 @@ def write(model: Predictor, task: Task, example: Tensor, path: Path) -> None:
         **description(task),
     )
     if task.labels:
-        axis, keep = -1 if task.input_channels == "last" else 1, ", keepdims=True" * (task.target_channels != "none")
+        keep = ", keepdims=True" * (task.target_channels != "none")
         text = text.replace("import torch\n", "import numpy as np\nimport torch\n", 1)
-        text += _PREDICT.format(decision=f"np.array(LABELS)[probabilities.argmax({axis}{keep})]")
+        text += _PREDICT.format(decision=f"np.array(LABELS)[probabilities.argmax({task.class_axis}{keep})]")
     elif not continuous:
         text += _PREDICT.format(decision="(probabilities > 0.5).astype(int)")
     path.write_text(text, encoding="utf-8")

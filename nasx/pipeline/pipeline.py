@@ -152,15 +152,11 @@ class Pipeline:
             raise NasxError(f"{error} Run again with a lower {rate}, or with {stage}.clip=1.") from None
 
     def _trainer(
-        self, stage: str, candidate: Candidate, steps: int, bench: Workbench | None = None, **changes: Any
+        self, stage: str, candidate: Candidate, steps: int, bench: Workbench | None = None, warm_up: bool = True
     ) -> Trainer:
-        """A fresh network and its trainer. `changes` are to the search settings."""
-        bench, data, search, backbone = (
-            bench or self.bench,
-            self.plan.data(stage),
-            self.config.search,
-            self.config.backbone,
-        )
+        """A fresh network and its trainer. Without `warm_up`, its first steps cost what the later ones do."""
+        bench, data = bench or self.bench, self.plan.data(stage)
+        search, backbone = self.config.search, self.config.backbone
         if stage != "search":
             recipe, backbone = applied(candidate, self.config.train, backbone)
             recipe = recipe.changed(subsample=getattr(self.config, stage).subsample)
@@ -169,7 +165,7 @@ class Pipeline:
             optimizer = search.architecture.changed(lr=candidate.get("architecture_lr", search.architecture.lr))
             search = search.with_recipe(recipe).changed(architecture=optimizer)
         supernet = make_supernet(bench, self.config.space, backbone, search)
-        return search_trainer(bench, supernet, search.changed(**changes), data, steps)
+        return search_trainer(bench, supernet, search if warm_up else search.changed(warmup=0), data, steps)
 
     def _steps(self, stage: str) -> int:
         """Decided once, as the stage begins, from the time that is really left; and stored."""
@@ -187,7 +183,7 @@ class Pipeline:
         if sum(finished) > 1:
             return sum(finished) / len(finished) / self.record.steps["tune"]
         with self.bench.seeded("timing"):
-            trainer = self._trainer(stage, {}, _TIMED_STEPS, warmup=0)
+            trainer = self._trainer(stage, {}, _TIMED_STEPS, warm_up=False)
             return budget.seconds_per_step(trainer, min((self.config.budget or 0) / 150, 5))
 
     def _announce_architecture(self) -> None:

@@ -9,8 +9,8 @@ from torch import Tensor
 from nasx.core.errors import NasxError
 from nasx.tasks.metrics import default_metric, metric_for
 from nasx.tasks.samples import Samples
-from nasx.tasks.settings import Channels, Kind, TaskSettings
-from nasx.tasks.task import Scale, Targets, Task, channels_first
+from nasx.tasks.settings import DENSE_KINDS, Channels, Kind, TaskSettings
+from nasx.tasks.task import Scale, Targets, Task, channels_first, inner_shape
 
 _MOST_INFERRED_CLASSES = 1000
 
@@ -18,8 +18,8 @@ _MOST_INFERRED_CLASSES = 1000
 def infer_task(samples: Samples, settings: TaskSettings) -> Task:
     """The task, without its scales, which have to wait for the validation split."""
     x, y = samples.x, samples.x if samples.y is None else samples.y
-    channels = _input_channels(x, y, settings)
-    size = tuple(channels_first(torch.empty(0, *x.shape[1:]), channels).shape[2:])
+    channels = _input_channels(x, settings)
+    size = inner_shape(x.shape[1:], channels)[1:]
     if not 1 <= len(size) <= 3:
         raise NasxError(f"With task.channels={channels}, x of shape {x.shape} has {len(size)} axes. nasx takes 1 to 3.")
     kind = settings.kind or _kind(y, size, channels, samples.name)
@@ -32,7 +32,7 @@ def infer_task(samples: Samples, settings: TaskSettings) -> Task:
     target_channels = _target_channels(y, kind, size, channels)
     targets = _targets(y, kind, target_channels, settings)
     labels = np.unique(y).tolist() if targets == "categorical" else None
-    if labels and channels_first(torch.empty(0, *y.shape[1:]), target_channels).shape[1] > 1:
+    if labels and inner_shape(y.shape[1:], target_channels)[0] > 1:
         raise NasxError(
             f"A {kind} task takes one label a prediction, but y has shape {y.shape}. If one-hot, use argmax."
         )
@@ -75,11 +75,13 @@ def fit_scales(task: Task, train: Samples) -> Task:
 
 def _check_resolution(values: np.ndarray, channels: Channels, name: str) -> None:
     """Networks and exports work in float32, which would erase small changes on top of a large offset."""
+    if values.dtype.itemsize <= 4:
+        return
     kept = {"first": 1, "last": values.ndim - 1}.get(channels)
     axes = tuple(axis for axis in range(values.ndim) if axis != kept)
     low, high = values.min(axes).astype(float), values.max(axes).astype(float)
     spread = (high - low) / np.maximum(np.abs(high), 1e-300)
-    if values.dtype.itemsize > 4 and ((spread > 1e-14) & (spread < 1e-5)).any():
+    if ((spread > 1e-14) & (spread < 1e-5)).any():
         raise NasxError(
             f"{name} has a channel that varies too little for float32 at its size. Subtract its mean first."
         )
@@ -92,7 +94,7 @@ def _scale(values: Tensor) -> Scale:
     return Scale(mean=tuple(m for m, _ in moments), std=tuple(s if s > 1e-12 * abs(m) else 1.0 for m, s in moments))
 
 
-def _input_channels(x: np.ndarray, y: np.ndarray, settings: TaskSettings) -> Channels:
+def _input_channels(x: np.ndarray, settings: TaskSettings) -> Channels:
     if settings.channels:
         return settings.channels
     if x.ndim == 2:
@@ -144,7 +146,7 @@ def _is_binary(values: np.ndarray) -> bool:
 
 
 def _target_channels(y: np.ndarray, kind: Kind, size: tuple[int, ...], channels: Channels) -> Channels:
-    size = size if kind in ("dense", "segmentation", "next_step") else ()
+    size = size if kind in DENSE_KINDS else ()
     if y.shape[1:] == size:
         return "none"
     if (y.shape[1:-1] if channels == "last" else y.shape[2:]) == size:
@@ -154,7 +156,7 @@ def _target_channels(y: np.ndarray, kind: Kind, size: tuple[int, ...], channels:
 
 
 def _targets(y: np.ndarray, kind: Kind, channels: Channels, settings: TaskSettings) -> Targets:
-    several = channels_first(torch.empty(0, *y.shape[1:]), channels).shape[1] > 1
+    several = inner_shape(y.shape[1:], channels)[0] > 1
     if kind == "segmentation":
         return "binary" if several else "categorical"
     if kind != "next_step":

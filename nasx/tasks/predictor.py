@@ -40,7 +40,7 @@ class ReadOut(nn.Module):
         self.targets = task.targets
         self.channels = task.target_channels
         if task.labels:
-            self.channels = "last" if task.input_channels == "last" else "first"
+            self.channels = "first" if task.class_axis == 1 else "last"
         if task.target_scale:
             _register(self, task.target_scale, task.signature.dims if task.dense else 0)
 
@@ -75,8 +75,7 @@ def decide(task: Task, values: np.ndarray) -> np.ndarray:
     """A Predictor's outputs as predictions that look like the user's y."""
     if not task.labels:
         return values if task.targets == "continuous" else (values > 0.5).astype(np.int64)
-    axis = -1 if task.input_channels == "last" else 1
-    return np.array(task.labels)[values.argmax(axis, keepdims=task.target_channels != "none")]
+    return np.array(task.labels)[values.argmax(task.class_axis, keepdims=task.target_channels != "none")]
 
 
 def _register(module: nn.Module, scale: Scale, dims: int) -> None:

@@ -7,6 +7,7 @@ from pydantic import Field
 from nasx.core.settings import Settings
 
 Kind = Literal["classification", "multilabel", "regression", "dense", "segmentation", "next_step"]
+DENSE_KINDS = ("dense", "segmentation", "next_step")
 Channels = Literal["first", "last", "none"]
 Loss = Literal["cross_entropy", "mse", "mae", "relative_l2"]
 

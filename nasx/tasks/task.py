@@ -13,7 +13,7 @@ from nasx.core.errors import NasxError
 from nasx.core.settings import Settings
 from nasx.core.signature import Signature
 from nasx.tasks.samples import Samples
-from nasx.tasks.settings import Channels, Kind, Loss
+from nasx.tasks.settings import DENSE_KINDS, Channels, Kind, Loss
 
 Targets = Literal["categorical", "binary", "continuous"]
 Label = StrictBool | StrictInt | StrictFloat | StrictStr
@@ -49,12 +49,17 @@ class Task(Settings):
 
     @property
     def dense(self) -> bool:
-        return self.kind in ("dense", "segmentation", "next_step")
+        return self.kind in DENSE_KINDS
+
+    @property
+    def class_axis(self) -> int:
+        """Where the classes lie among the probabilities that the user gets."""
+        return -1 if self.input_channels == "last" else 1
 
     @property
     def signature(self) -> Signature:
-        channels, *size = channels_first(torch.empty(0, *self.input_shape), self.input_channels).shape[1:]
-        outputs = channels_first(torch.empty(0, *self.target_shape), self.target_channels).shape[1]
+        channels, *size = inner_shape(self.input_shape, self.input_channels)
+        outputs = inner_shape(self.target_shape, self.target_channels)[0]
         outputs = len(self.labels) if self.labels else outputs
         return Signature(
             outputs if self.tokens else channels, tuple(size), outputs, self.dense, self.kind == "next_step"
@@ -144,6 +149,11 @@ def relative_l2(predicted: Tensor, true: Tensor) -> Tensor:
 
 def channels_first(values: Tensor, channels: Channels) -> Tensor:
     return values.unsqueeze(1) if channels == "none" else values.movedim(-1, 1) if channels == "last" else values
+
+
+def inner_shape(shape: tuple[int, ...], channels: Channels) -> tuple[int, ...]:
+    """One sample's shape as (channels, *size)."""
+    return tuple(channels_first(torch.empty(0, *shape), channels).shape[1:])
 
 
 def along_channels(scale: Scale, values: Tensor) -> tuple[Tensor, Tensor]:
