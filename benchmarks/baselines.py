@@ -1,5 +1,6 @@
 """The published methods, computed as the thesis describes them, on the weights of nasx's own layers."""
 
+from functools import partial
 from unittest import mock
 
 import torch
@@ -9,45 +10,59 @@ from torch import nn
 from nasx.cells import modules, supernet
 from nasx.ops.aggregated import AggregatedConv
 from nasx.ops.plain import flat
+from nasx.ops.spatial import CONVOLVE
 from nasx.ops.xd.layer import XD
 from nasx.ops.zero import Zero
 from nasx.surgery.sites import clone, swap
 
 
-class PublishedDash(nn.Module):
-    """Equation 10.9: dilate by Kronecker products, add the kernels on the widest footprint, and convolve by FFT."""
+def _candidates(layer):
+    rows = layer.weight.split(layer.tap_counts)
+    weights = (own.permute(1, 2, 0).unflatten(2, k.kernel_size) for own, k in zip(rows, layer.kernels, strict=True))
+    return zip(layer.choice(), weights, layer.kernels, strict=True)
 
-    def __init__(self, layer):
-        super().__init__()
-        self.kernels = nn.ParameterList(
-            layer.weight_of(i).detach().contiguous().clone() for i in range(len(layer.candidates))
-        )
-        self.candidates, self.choice, self.bias = layer.candidates, layer.choice, layer.bias
-        self.widest = max(layer.candidates, key=lambda kernel: kernel.extent)
 
-    def forward(self, x):
-        widest, space = self.widest, tuple(range(2, x.dim()))
-        footprint = sum(
-            share * self._spread(*pair)
-            for share, *pair in zip(self.choice(), self.kernels, self.candidates, strict=True)
-        )
-        x = F.pad(x, flat(widest.padding))
-        spectrum, response = torch.fft.rfftn(x, dim=space), torch.fft.rfftn(footprint, x.shape[2:], space).conj()
-        product = (
-            spectrum * response[:, 0] if widest.groups > 1 else torch.einsum("bc...,oc...->bo...", spectrum, response)
-        )
-        kept = (
-            slice(0, n - extent, stride)
-            for n, extent, stride in zip(x.shape[2:], widest.extent, widest.stride, strict=True)
-        )
-        y = torch.fft.irfftn(product, x.shape[2:], space)[:, :, *kept]
-        return y if self.bias is None else y + self.bias.view(-1, *[1] * len(space))
+def _with_bias(layer, y):
+    return y if layer.bias is None else y + layer.bias.view(-1, *[1] * (y.dim() - 2))
 
-    def _spread(self, weight, kernel):
+
+def _conv(x, weight, kernel, dilation):
+    return CONVOLVE[kernel.dims](
+        F.pad(x, flat(kernel.padding)), weight, None, kernel.stride, 0, dilation, kernel.groups
+    )
+
+
+def _footprint(layer):
+    """The candidates, dilated by Kronecker products and added on the widest one's footprint."""
+    widest, total = max(layer.kernels, key=lambda kernel: kernel.extent), 0
+    for share, weight, kernel in _candidates(layer):
         impulse = weight.new_zeros(kernel.dilation)
         impulse.view(-1)[0] = 1
-        axes = zip(self.widest.padding, kernel.padding, kernel.dilation, strict=True)
-        return F.pad(torch.kron(weight, impulse), flat([(a - c, b - d - step + 1) for (a, b), (c, d), step in axes]))
+        axes = zip(widest.padding, kernel.padding, kernel.dilation, strict=True)
+        margins = flat([(a - c, b - d - step + 1) for (a, b), (c, d), step in axes])
+        total = total + share * F.pad(torch.kron(weight.contiguous(), impulse), margins)
+    return total, widest
+
+
+def mixed_results(layer, x):
+    """Equation 10.7: every candidate by itself."""
+    return _with_bias(layer, sum(share * _conv(x, w, k, k.dilation) for share, w, k in _candidates(layer)))
+
+
+def mixed_weights(layer, x):
+    """Equation 10.8: one convolution with the summed kernel."""
+    return _with_bias(layer, _conv(x, *_footprint(layer), 1))
+
+
+def published_dash(layer, x):
+    """Equation 10.9: the summed kernel, convolved by FFT."""
+    (footprint, widest), space = _footprint(layer), tuple(range(2, x.dim()))
+    x = F.pad(x, flat(widest.padding))
+    spectrum, response = torch.fft.rfftn(x, dim=space), torch.fft.rfftn(footprint, x.shape[2:], space).conj()
+    product = spectrum * response[:, 0] if widest.groups > 1 else torch.einsum("bc...,oc...->bo...", spectrum, response)
+    axes = zip(x.shape[2:], widest.extent, widest.stride, strict=True)
+    kept = (slice(0, n - extent, stride) for n, extent, stride in axes)
+    return _with_bias(layer, torch.fft.irfftn(product, x.shape[2:], space)[:, :, *kept])
 
 
 class FrozenXD(nn.Module):
@@ -70,16 +85,16 @@ def plain_mix(edges):
     """Every operation by itself, and every edge shuffled by itself."""
     total = 0
     for edge in edges:
-        x, partial = edge.source.value, edge.source.partial
-        part, rest = x[:, : x.shape[1] // partial], x[:, x.shape[1] // partial :]
+        x, parts = edge.source.value, edge.source.partial
+        part, rest = x[:, : x.shape[1] // parts], x[:, x.shape[1] // parts :]
         strided = part[:, :, *[slice(None, None, edge.stride)] * (x.dim() - 2)]
         y = 0 * strided
         for index, (operation, share) in enumerate(zip(edge.operations, edge.shares, strict=True)):
             runs = edge.drawn in (None, index)
             y = y + (share * operation(strided if isinstance(operation, Zero) else part) if runs else share)
-        if partial > 1:
+        if parts > 1:
             pool = F.max_pool1d if x.dim() == 3 else F.max_pool2d
-            y = F.channel_shuffle(torch.cat([y, pool(rest, edge.stride, ceil_mode=True)], 1).contiguous(), partial)
+            y = F.channel_shuffle(torch.cat([y, pool(rest, edge.stride, ceil_mode=True)], 1).contiguous(), parts)
         total = total + (y if edge.weight is None else edge.weight * y)
     return total
 
@@ -94,9 +109,11 @@ class PlainCells(nn.Module):
             return self.network(x)
 
 
-def baseline_of(model):
+def baseline_of(model, dash=published_dash):
     model = clone(model)
     if isinstance(model, supernet.CellSupernet):
         return PlainCells(model)
-    forms = {AggregatedConv: PublishedDash, XD: FrozenXD}
-    return swap(model, {layer: forms[type(layer)](layer) for layer in model.modules() if type(layer) in forms})
+    for layer in model.modules():
+        if isinstance(layer, AggregatedConv):
+            layer.forward = partial(dash, layer)
+    return swap(model, {layer: FrozenXD(layer) for layer in model.modules() if isinstance(layer, XD)})

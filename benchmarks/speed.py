@@ -1,16 +1,15 @@
 """Time a forward and backward pass beside the baseline: python benchmarks/speed.py [PREFIX ...] [--device cuda]
 
-Prints a Markdown table. The two models take turns in one process, and the median of the rounds after the first counts.
+Prints a Markdown table. The prefixes pick rows: dash, retrain, xd, cells, shapes and growth.
 """
 
 import argparse
 import logging
-import statistics
-import time
 from functools import partial
 
 import torch
 from baselines import baseline_of
+from measuring import measure, print_header, print_row
 
 import nasx
 from nasx.backbones.catalog import parse_backbone
@@ -64,13 +63,41 @@ ROWS = {
 }
 
 
-def one_pass(model, x):
-    model.zero_grad()
-    began = time.perf_counter()
-    model(x).sum().backward()
-    if x.is_cuda:
-        torch.cuda.synchronize()
-    return time.perf_counter() - began
+def plain(x):
+    """Three convolutions as wide as the input, for shapes that no backbone has."""
+    conv, width = CONVS[x.dim() - 2], x.shape[1]
+    return torch.nn.Sequential(
+        *(layer for _ in range(3) for layer in (conv(width, width, 3, padding=1), torch.nn.ReLU()))
+    )
+
+
+def searched(x):
+    supernet = nasx.convert(plain(x).to(x.device), x, **({"dilations": [1, 3, 7]} if x.dim() == 4 else {}))
+    return baseline_of(supernet), supernet
+
+
+def retrained(x):
+    kernels = {3: [(19, 1), (11, 7), (3, 1)], 4: [(9, 1), (5, 7), (3, 1)], 5: [(5, 1), (3, 3), (3, 1)]}[x.dim()]
+    layers = {str(2 * i): {"kernel_size": k, "dilation": d} for i, (k, d) in enumerate(kernels)}
+    network = nasx.build({"space": "dash", "layers": layers}, plain(x).to(x.device), x)
+    return network, nasx.accelerate(network, x)
+
+
+SHAPES = {
+    "prime length": (16, 32, 997),
+    "unequal axes": (8, 16, 23, 101),
+    "3D": (2, 8, 13, 17, 19),
+    "batch 1": (1, 32, 500),
+    "batch 1, 2D": (1, 16, 47, 47),
+    "batch 1024": (1024, 16, 61),
+    "width 4": (32, 4, 2003),
+    "width 256": (8, 256, 127),
+    "length 16,000": (4, 16, 16000),
+}
+GROWTH = {"start": (16, 32, 1000), "10x length": (16, 32, 10000), "10x samples": (160, 32, 1000)}
+for title, shapes in {"shapes": SHAPES, "growth": GROWTH}.items():
+    for stage, make in {"search": searched, "retrain": retrained}.items():
+        ROWS |= {f"{title}, {stage}, {name}": (shape, make) for name, shape in shapes.items()}
 
 
 def main():
@@ -79,17 +106,13 @@ def main():
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     logging.getLogger("nasx").setLevel(logging.ERROR)
-    print("| Model | Input | Baseline, ms | nasx, ms | Ratio |\n|---|---|---|---|---|")
+    print_header("Model", "Input", "Baseline, ms", "nasx, ms", "Ratio", "Baseline, MB", "nasx, MB")
     for name, (shape, make) in ROWS.items():
         if name.startswith(tuple(options.prefixes)):
             x = torch.randn(shape, device=options.device)
-            pair = make(x)
-            _, *rounds = ([one_pass(model, x) for model in pair] for _ in range(16 if x.is_cuda else 4))
-            theirs, ours = (1000 * statistics.median(column) for column in zip(*rounds, strict=True))
-            print(
-                f"| {name} | {' x '.join(map(str, shape))} | {theirs:.0f} | {ours:.0f} | {theirs / ours:.1f}x |",
-                flush=True,
-            )
+            theirs, ours = measure(make(x), x)
+            times = f"{theirs.ms:.1f}", f"{ours.ms:.1f}", f"{theirs.ms / ours.ms:.1f}x"
+            print_row(name, " x ".join(map(str, shape)), *times, theirs.megabytes, ours.megabytes)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def conv(x, weight, geometry):
 def mixed_results(layer, x):
     """Equation 10.7, one convolution at a time."""
     shares = layer.choice.probabilities()
-    y = sum(shares[i] * conv(x, layer.weight_of(i), kernel) for i, kernel in enumerate(layer.candidates))
+    y = sum(shares[i] * conv(x, layer.weight_of(i), kernel) for i, kernel in enumerate(layer.kernels))
     return y if layer.bias is None else y + layer.bias.view(-1, *[1] * (x.dim() - 2))
 
 

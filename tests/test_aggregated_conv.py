@@ -7,10 +7,10 @@ import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from nasx.ops import engine, memory, response, spectral
+from nasx.ops import engine, memory, products, spectral
 from nasx.ops.aggregated import AggregatedConv
 from nasx.ops.geometry import Geometry
-from nasx.ops.methods import METHODS
+from nasx.ops.layout import channels_last
 from nasx.ops.plain import plain_conv
 
 SIZES = {1: [1, 2, 7, 46, 85, 211, 700], 2: [1, 2, 5, 8, 13, 53], 3: [1, 2, 5, 9]}
@@ -19,13 +19,13 @@ SIZES = {1: [1, 2, 7, 46, 85, 211, 700], 2: [1, 2, 5, 8, 13, 53], 3: [1, 2, 5, 9
 @st.composite
 def layers(draw, method=None):
     """An aggregated convolution in double precision with uneven shares, and an input for it."""
-    dims = 1 if method == "three_products" else draw(st.integers(1, 3))
+    dims = draw(st.integers(1, 3))
 
     def axes(values):
         return draw(st.tuples(*[values] * dims))
 
-    groups = 1 if method == "three_products" else draw(st.integers(1, 3))
     depthwise = method == "toeplitz" or draw(st.booleans())
+    groups = 1 if method == "fft" and not depthwise else draw(st.integers(1, 3))
     channels = [groups * (1 if depthwise else draw(st.integers(1, 3))) for _ in range(2)]
     geometry = Geometry(
         *channels,
@@ -44,7 +44,8 @@ def layers(draw, method=None):
     layer = AggregatedConv(geometry, sizes, dilations, causal=draw(st.booleans()), init_std=1).double()
     layer.choice.value.data = torch.randn_like(layer.choice.value).softmax(0)
     layer.bias.data.normal_()
-    return layer, torch.randn(draw(st.integers(1, 3)), channels[0], *size, dtype=torch.double, requires_grad=True)
+    x = torch.randn(draw(st.sampled_from([1, 2, 3, 8])), channels[0], *size, dtype=torch.double)
+    return layer, (channels_last(x) if draw(st.booleans()) else x).requires_grad_()
 
 
 def check(layer, x, tolerance=1e-9):
@@ -52,7 +53,7 @@ def check(layer, x, tolerance=1e-9):
     reference.assert_same_values_and_gradients(layer(x), expected, [x, *layer.parameters()], tolerance)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["direct", "toeplitz", "fft", "products/1048576", "products/256", "products/12"])
 @settings(max_examples=120)
 @given(data=st.data())
 def test_every_method_equals_the_weighted_sum_of_convolutions(method, data):
@@ -67,24 +68,36 @@ def test_the_chosen_method_equals_the_weighted_sum_of_convolutions(case):
     check(*case)
 
 
-@given(layers())
-def test_working_in_chunks_changes_nothing(case):
-    def one_at_a_time(count, bytes_each, device):
+@pytest.mark.parametrize("method", ["fft", "products/1048576"])
+@given(data=st.data())
+def test_working_in_chunks_changes_nothing(method, data):
+    def one_at_a_time(count, bytes_each, device, multiple=1):
         return memory.chunks(count, 2**40, device)
 
     with (
         mock.patch.object(spectral, "chunks", one_at_a_time),
-        mock.patch.object(response, "chunks", one_at_a_time),
-        mock.patch.object(engine, "cheapest", lambda _: "spectral"),
+        mock.patch.object(products, "chunks", one_at_a_time),
+        mock.patch.object(engine, "cheapest", lambda _: method),
     ):
-        check(*case)
+        check(*data.draw(layers(method)))
+
+
+@pytest.mark.parametrize("method", ["fft", "products/1048576", "products/48"])
+@pytest.mark.parametrize("shape", [(16, 16, 997), (8, 16, 37, 53)])
+def test_large_float32_layers_keep_float32_accuracy(method, shape):
+    layer = AggregatedConv(same(len(shape) - 2, 16), [3, 5], [1, 7], init_std=0.1)
+    x = torch.randn(shape, requires_grad=True)
+    with mock.patch.object(engine, "cheapest", lambda _: method), mock.patch.object(memory, "_SMALLEST_POOLED", 1):
+        y = layer(x)
+        layer(2 * x).sum().backward()
+        reference.assert_same_values_and_gradients(y, reference.mixed_results(layer, x), [x], 2e-5)
 
 
 @settings(max_examples=200)
 @given(layers())
 def test_each_candidate_can_be_written_as_ordinary_layers(case):
     layer, x = case
-    for index, geometry in enumerate(layer.candidates):
+    for index, geometry in enumerate(layer.kernels):
         plain = plain_conv(geometry, x.shape[2:], layer.weight_of(index), None)
         assert all(type(module).__module__.startswith("torch.nn") for module in plain.modules())
         torch.testing.assert_close(plain(x), reference.conv(x, layer.weight_of(index), geometry))
@@ -129,7 +142,7 @@ def test_a_wrong_input_is_named():
 @pytest.mark.parametrize(("size", "groups"), [((700,), 1), ((300,), 2), ((20, 9), 1)])
 def test_wide_layers_equal_the_weighted_sum_of_convolutions(size, groups):
     layer = AggregatedConv(same(len(size), 64, groups), [3, 5], [1, 7]).double()
-    with mock.patch.object(engine, "cheapest", lambda work: "spectral"):
+    with mock.patch.object(engine, "cheapest", lambda work: "products/1048576"):
         check(layer, torch.randn(2, 64, *size, dtype=torch.double, requires_grad=True))
 
 

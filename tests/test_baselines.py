@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from baselines import baseline_of
+from baselines import baseline_of, mixed_results, mixed_weights, published_dash
 from torch import nn
 
 import nasx
@@ -20,4 +20,5 @@ import nasx
 def test_a_baseline_equals_the_layer_that_it_is_timed_beside(conv, settings):
     x = torch.randn(2, 3, *(16, 9)[: len(conv.kernel_size)])
     layer = nasx.convert(conv, x, **settings)
-    torch.testing.assert_close(baseline_of(layer)(x), layer(x))
+    for method in (mixed_results, mixed_weights, published_dash):
+        torch.testing.assert_close(baseline_of(layer, method)(x), layer(x))

@@ -6,7 +6,6 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import assert_same_values_and_gradients
 from timm.layers import Conv2dSame, StdConv2d
 from torch import nn
 
@@ -178,24 +177,3 @@ def test_a_head_that_starts_at_zero_does_not_hide_causality():
     model = nn.Sequential(nn.ZeroPad1d((2, 0)), nn.Conv1d(2, 2, 3), nn.Conv1d(2, 2, 1))
     nn.init.zeros_(model[2].weight)
     assert nasx.convert(model, torch.randn(2, 2, 20))[1].causal
-
-
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
-@pytest.mark.parametrize("size", [(400,), (21, 24)])
-def test_accelerate_keeps_the_function_and_the_state_dict(size, device):
-    conv = CONVS[len(size)]
-    model = nn.Sequential(
-        conv(2, 32, 3, padding=1),
-        nn.utils.parametrizations.weight_norm(conv(32, 32, 15, padding=7, padding_mode="circular")),
-        conv(32, 32, 19, padding=27, dilation=3, stride=2),
-        conv(32, 32, 5, padding=600, dilation=300),
-    ).to(device, torch.double)
-    x = torch.randn(16, 2, *size, dtype=torch.double, device=device, requires_grad=True)
-    fast = nasx.accelerate(model, x)
-    assert type(fast[0]) is conv and type(fast[3]) is not conv
-    assert device == "cuda" or "_OnEngine" in str(type(fast[1]).__mro__)
-    torch.testing.assert_close(fast.state_dict(), model.state_dict())
-    assert_same_values_and_gradients(fast(x), model(x), [x])
-    for network in (fast, model):
-        network(x).square().sum().backward()
-    torch.testing.assert_close([p.grad for p in fast.parameters()], [p.grad for p in model.parameters()])

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from nasx.backbones.parts import AVERAGE_POOLS
 from nasx.cells.operations import Activated, Pooled
 from nasx.ops.mixed import MAX_POOL
+from nasx.ops.weighted_sum import weighted_sum
 from nasx.ops.zero import Zero
 
 
@@ -72,21 +73,23 @@ def mix(edges: Sequence[Edge]) -> Tensor:
     for pool, inputs in averaged.values():
         total.add(pool(inputs.value))
     first = edges[0]
-    if total.value is None:
+    if not total.terms:
         total.add(first.source.parts[0][:, :, *[slice(None, None, first.stride)] * (first.source.value.dim() - 2)] * 0)
-    assert total.value is not None
     mixed = total.value + torch.stack(total.scalars).sum() if total.scalars else total.value
-    return mixed if passing.value is None else shuffled(torch.cat([mixed, passing.value], 1), first.source.partial)
+    return mixed if not passing.terms else shuffled(torch.cat([mixed, passing.value], 1), first.source.partial)
 
 
 class _Sum:
     def __init__(self) -> None:
-        self.value: Tensor | None = None
+        self.terms: list[tuple[Tensor, Tensor | None]] = []
         self.scalars: list[Tensor] = []
 
     def add(self, term: Tensor, share: Tensor | None = None) -> None:
-        term = term if share is None else term * share
-        self.value = term if self.value is None else self.value + term
+        self.terms.append((term, share))
+
+    @cached_property
+    def value(self) -> Tensor:
+        return weighted_sum(self.terms)
 
 
 def _scaled_norm(norm: nn.Module, x: Tensor, scale: Tensor) -> Tensor:

@@ -1,16 +1,18 @@
 """The convolution engine that serves both search and retraining."""
 
 import itertools
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from nasx.core.errors import NasxError
 from nasx.ops.geometry import Geometry, PaddingMode
-from nasx.ops.methods import METHODS, Workload, cheapest
+from nasx.ops.layout import channels_last, is_channels_last
+from nasx.ops.methods import Workload, cheapest, method_named
 from nasx.ops.precision import at_least_float32, in_float32
 from nasx.ops.stencil import Axis, Stencil, constant
 
@@ -26,36 +28,69 @@ class Plan:
     """The kernels' taps, sorted by the distinct tap that they land on, less those that only ever read zeros."""
     starts: Tensor
     """Where each distinct tap begins in `order`."""
+    in_order: bool
+    """Whether the taps are already the stencil's, one for one."""
 
     def merge(self, taps: Tensor, scales: Tensor | None = None) -> Tensor:
         """Add scaled (all taps, outputs, inputs) into the stencil's (*distinct taps, outputs, inputs)."""
+        if scales is None and self.in_order:
+            return taps.unflatten(0, [len(axis.offsets) for axis in self.stencil])
         scales = None if scales is None else scales.to(taps.dtype).index_select(0, self.order)
         total = F.embedding_bag(self.order, taps.flatten(1), self.starts, mode="sum", per_sample_weights=scales)
         return total.view(*(len(axis.offsets) for axis in self.stencil), *taps.shape[1:])
 
 
+class EngineLayer(nn.Module):
+    """A layer that computes the sum of the convolutions `kernels`."""
+
+    kernels: tuple[Geometry, ...]
+    chosen: Mapping[Workload, str] | None = None
+    channels_last = False
+
+    def workload(self, shape: Sequence[int], device: torch.device) -> Workload:
+        first = self.kernels[0]
+        stencil = plan_for(self.kernels, tuple(shape[-first.dims :]), device).stencil
+        return workload(first, stencil, math.prod(shape[: -first.dims - 1]), device)
+
+    def convolve(self, x: Tensor, taps: Tensor, bias: Tensor | None, scales: Tensor | None = None) -> Tensor:
+        return self.laid_out(convolve(x, taps, self.kernels, bias, scales, self.chosen))
+
+    def laid_out(self, y: Tensor) -> Tensor:
+        return channels_last(y) if self.channels_last and y.dim() == self.kernels[0].dims + 2 else y
+
+
 def convolve(
-    x: Tensor, taps: Tensor, kernels: tuple[Geometry, ...], bias: Tensor | None, scales: Tensor | None = None
+    x: Tensor,
+    taps: Tensor,
+    kernels: tuple[Geometry, ...],
+    bias: Tensor | None,
+    scales: Tensor | None = None,
+    chosen: Mapping[Workload, str] | None = None,
 ) -> Tensor:
     """The sum of the convolutions `kernels`, whose weights are the rows of `taps`, kernel after kernel.
 
     x is (batch, in_channels, *size) and taps is (all taps, out_channels, in_channels / groups).
-    `scales` multiplies each row.
+    `scales` multiplies each row. A workload that has no `chosen` method takes the one estimated to be cheapest.
     """
     first = kernels[0]
     if x.dim() == first.dims + 1:
-        return convolve(x[None], taps, kernels, bias, scales)[0]
+        return convolve(x[None], taps, kernels, bias, scales, chosen)[0]
     if x.dim() != first.dims + 2 or x.shape[1] != first.in_channels:
         raise NasxError(f"Expected (batch, {first.in_channels}, {first.dims} axes) as input, not {tuple(x.shape)}.")
     plan = plan_for(kernels, tuple(x.shape[2:]), x.device)
-    method = cheapest(workload(first, plan.stencil, x.shape[0], x.device))
+    work = workload(first, plan.stencil, x.shape[0], x.device)
+    method = (chosen or {}).get(work) or cheapest(work)
     for dim, source in enumerate(plan.sources, 2):
-        x = x.index_select(dim, source)
+        x = (
+            x.movedim(1, -1).index_select(dim - 1, source).movedim(-1, 1)
+            if is_channels_last(x)
+            else x.index_select(dim, source)
+        )
     if method == "direct":
-        y = METHODS[method](x, plan.merge(taps, scales), plan.stencil)
+        y = method_named(method)(x, plan.merge(taps, scales), plan.stencil)
     else:
         merged = plan.merge(at_least_float32(taps), scales)
-        y = in_float32(lambda precise: METHODS[method](precise, merged, plan.stencil), x)
+        y = in_float32(lambda precise: method_named(method)(precise, merged, plan.stencil), x)
     return y if bias is None else y.add_(bias.to(y.dtype).view(-1, *[1] * first.dims))
 
 
@@ -98,7 +133,7 @@ def plan_for(kernels: tuple[Geometry, ...], size: tuple[int, ...], device: torch
     ]
     landings, order = torch.tensor(slots, device=device).sort(stable=True)
     starts = torch.searchsorted(landings, torch.arange(len(grid), device=device))
-    return Plan(tuple(stencil), tuple(sources), order[landings < len(grid)], starts)
+    return Plan(tuple(stencil), tuple(sources), order[landings < len(grid)], starts, slots == list(range(len(grid))))
 
 
 def padded_positions(positions: Sequence[int], size: int, mode: PaddingMode) -> Tensor:

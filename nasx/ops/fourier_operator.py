@@ -4,9 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from nasx.ops.fourier import inverse_weights, waves
+from nasx.ops.matmul import product
+from nasx.ops.planes import Role, planes
 from nasx.ops.precision import in_float32
 from nasx.ops.xd import planar
-from nasx.ops.xd.planar import FixedMaps, Role
+from nasx.ops.xd.planar import FixedMaps
 
 
 class FourierOperator(nn.Module):
@@ -27,7 +29,7 @@ class FourierOperator(nn.Module):
         axes = zip(size, self.frequencies, strict=True)
         self.inputs = self._maps([waves(-torch.arange(n), n, half=False)[kept] for n, kept in axes], "input")
         self.outputs = self._maps([wave.mH for wave in self.waves()], "output")
-        self.register_buffer("planes", planar.planes("filter", torch.float32, self.weight.device), persistent=False)
+        self.register_buffer("planes", planes("filter", torch.float32, self.weight.device), persistent=False)
 
     def waves(self) -> list[Tensor]:
         """For each axis, what each kept frequency adds to the output: (positions, frequencies)."""
@@ -47,5 +49,5 @@ class FourierOperator(nn.Module):
     def _transform(self, x: Tensor) -> Tensor:
         filters = (self.weight @ self.planes.transpose(0, 1)).flatten(2).permute(2, 1, 0).contiguous()
         return planar.diagonalised(
-            x, self.inputs.maps(), [lambda signal: signal @ filters], self.outputs.maps(), self.channels
+            x, self.inputs.maps(), [lambda signal: product(signal, filters)], self.outputs.maps(), self.channels
         )

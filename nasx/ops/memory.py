@@ -1,28 +1,76 @@
-"""Keeping temporaries cheap: small enough for the cache, or in memory that is already mapped."""
+"""Keeping temporaries cheap: small enough for the cache, or in memory that is already mapped.
 
+The C library hands large blocks back to the system, and faulting them in again can cost as much as the arithmetic.
+torch's GPU allocator keeps its blocks by itself.
+"""
+
+import ctypes
+import functools
 import math
+import platform
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 _KEPT = threading.local()
 _LARGEST_KEPT = 2**28
+_POOL: list[np.ndarray] = []
+_POOL_LOCK = threading.RLock()
+_SMALLEST_POOLED, _LARGEST_POOL, _ALIGNMENT = 2**25, 2**30, 64
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
-def chunks(count: int, bytes_each: int, device: torch.device) -> Iterator[slice]:
+def chunks(count: int, bytes_each: int, device: torch.device, multiple: int = 1) -> Iterator[slice]:
     """Split work so that temporaries stay in a CPU's cache, or within a small part of a GPU's memory."""
     step = max(1, (2**22 if device.type == "cpu" else 2**29) // bytes_each)
+    step -= step % multiple * (step > multiple)
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
-def scratch(name: str, shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Uninitialised memory, valid until this thread next asks for `name`.
+@functools.cache
+def keep_freed_memory() -> None:
+    """Have glibc keep, for the next step, the memory of tensors that are too small for the pool."""
+    if platform.libc_ver()[0] == "glibc":
+        library = ctypes.CDLL(None)
+        library.mallopt(_MMAP_THRESHOLD, _SMALLEST_POOLED)
+        library.mallopt(_TRIM_THRESHOLD, _LARGEST_POOL)
 
-    The C library hands large blocks back to the system, and faulting them in again can cost as much as the
-    arithmetic. torch's GPU allocator keeps its blocks by itself.
-    """
+
+def fresh(shape: Sequence[int], like: Tensor) -> Tensor:
+    """Uninitialised memory that lasts as long as it is used, and then serves the next request of its size."""
+    keep_freed_memory()
+    size = math.prod(shape) * like.element_size()
+    if not like.is_cpu or size < _SMALLEST_POOLED:
+        return like.new_empty(shape)
+    with _POOL_LOCK:
+        index = next((i for i, block in enumerate(reversed(_POOL)) if len(block) == size + _ALIGNMENT), None)
+        # NumPy asks Linux for huge pages, which are cheaper to fault in than torch's.
+        block = np.empty(size + _ALIGNMENT, np.uint8) if index is None else _POOL.pop(-1 - index)
+    loan = block[-block.ctypes.data % _ALIGNMENT :]
+    weakref.finalize(loan, _give_back, block)
+    return like.new_empty(0).set_(torch.from_numpy(loan).untyped_storage(), 0, tuple(shape))
+
+
+def _give_back(block: np.ndarray) -> None:
+    with _POOL_LOCK:
+        _POOL.append(block)
+        while sum(map(len, _POOL)) > _LARGEST_POOL:
+            del _POOL[0]
+
+
+def release() -> None:
+    """Hand what is kept back to the system."""
+    vars(_KEPT).clear()
+    with _POOL_LOCK:
+        _POOL.clear()
+
+
+def scratch(name: str, shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Uninitialised memory, valid until this thread next asks for `name`."""
     size = math.prod(shape) * dtype.itemsize
     if device.type != "cpu" or size > _LARGEST_KEPT:
         return torch.empty(shape, dtype=dtype, device=device)

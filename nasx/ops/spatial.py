@@ -1,11 +1,14 @@
 """The methods that need no transform."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from nasx.ops.layout import as_image, is_channels_last
+from nasx.ops.matmul import product
 from nasx.ops.plain import can_pad_itself, flat
 from nasx.ops.stencil import Axis, Stencil, constant
 
@@ -22,14 +25,25 @@ def direct(x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
     stride = [axis.stride for axis in stencil]
     shared = [max(0, min(axis.margins)) * can_pad_itself(stride) for axis in stencil]
     uneven = flat(tuple((axis.margins[0] - p, axis.margins[1] - p) for axis, p in zip(stencil, shared, strict=True)))
-    return CONVOLVE[len(stencil)](
-        F.pad(x, uneven) if any(uneven) else x,
-        taps.movedim((-2, -1), (0, 1)).contiguous(),
-        stride=stride,
-        padding=shared,
-        dilation=[axis.spacing for axis in stencil],
-        groups=x.shape[1] // taps.shape[-1],
-    )
+    x, weight = F.pad(x, uneven) if any(uneven) else x, taps.movedim((-2, -1), (0, 1)).contiguous()
+    return torch_conv(x, weight, None, stride, shared, [axis.spacing for axis in stencil])
+
+
+def torch_conv(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+) -> Tensor:
+    groups = x.shape[1] // weight.shape[1]
+    if x.dim() == 3 and is_channels_last(x):
+        # conv1d would put the channels first again.
+        return F.conv2d(
+            as_image(x), weight[:, :, None], bias, (1, *stride), (0, *padding), (1, *dilation), groups
+        ).squeeze(2)
+    return CONVOLVE[x.dim() - 2](x, weight, bias, stride, padding, dilation, groups)
 
 
 def toeplitz(x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
@@ -37,7 +51,7 @@ def toeplitz(x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
     channels = x.shape[1]
     filters = F.pad(taps.reshape(-1, channels).T, (0, 1))
     matrices = filters.gather(1, _tap_between(stencil, x.device).expand(channels, -1))
-    y = torch.bmm(x.flatten(2).transpose(0, 1), matrices.view(channels, math.prod(x.shape[2:]), -1))
+    y = product(x.flatten(2).transpose(0, 1), matrices.view(channels, math.prod(x.shape[2:]), -1))
     return y.transpose(0, 1).contiguous().unflatten(2, [axis.outputs for axis in stencil])
 
 

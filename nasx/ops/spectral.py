@@ -1,112 +1,102 @@
-"""Convolution as a product of spectra (Equation 10.9), with a backward pass of real transforms only."""
+"""Convolution by FFT, for layers so narrow that transforms are most of the work. The backward pass is by hand.
 
-import math
+A few samples at a time go through every step while they are in cache.
+"""
+
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from nasx.ops.fourier import FastGrid, Grid, grids
-from nasx.ops.memory import chunks, scratch
-from nasx.ops.response import response_of
+from nasx.ops.fourier import grids
+from nasx.ops.layout import copy_transposed
+from nasx.ops.memory import chunks, fresh
 from nasx.ops.stencil import Stencil
 
 
 def spectral(x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
-    function = _Depthwise if taps.shape[-2:] == (x.shape[1], 1) else _ChannelMixing
-    return function.apply(x, taps, stencil)
+    """The layer is depthwise, or has one group."""
+    return _Spectral.apply(x, taps, stencil, _Mixing if taps.shape[-1] == x.shape[1] else _Depthwise)
 
 
-class _Depthwise(torch.autograd.Function):
-    """Channels never meet, so a few samples at a time go through every step while they are in cache."""
+class _Depthwise:
+    """Spectra are (samples, channels, *frequencies), as the FFT gives them."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
+    def arranged(spectrum: Tensor) -> Tensor:
+        return spectrum
+
+    @staticmethod
+    def filtered(signal: Tensor, response: Tensor) -> Tensor:
+        return signal * response[:, 0]
+
+    @staticmethod
+    def adjoint(response: Tensor) -> Tensor:
+        return response.conj_physical()
+
+    @staticmethod
+    def correlated(error: Tensor, signal: Tensor) -> Tensor:
+        return signal.conj_physical().mul_(error).sum(0)[:, None]
+
+    @staticmethod
+    def restored(spectrum: Tensor, frequencies: tuple[int, ...]) -> Tensor:
+        return spectrum
+
+
+class _Mixing:
+    """Spectra are (frequencies, samples, channels), for one matrix product at each frequency."""
+
+    @staticmethod
+    def arranged(spectrum: Tensor) -> Tensor:
+        rows = spectrum.contiguous().flatten(2)
+        columns = rows.new_empty(rows.shape[2], *rows.shape[:2])
+        copy_transposed(rows.flatten(0, 1), columns.flatten(1), back=False)
+        return columns
+
+    @staticmethod
+    def filtered(signal: Tensor, response: Tensor) -> Tensor:
+        return signal @ response.mT
+
+    @staticmethod
+    def adjoint(response: Tensor) -> Tensor:
+        return response.conj_physical().mT
+
+    @staticmethod
+    def correlated(error: Tensor, signal: Tensor) -> Tensor:
+        return (signal.mH @ error).mT
+
+    @staticmethod
+    def restored(spectrum: Tensor, frequencies: tuple[int, ...]) -> Tensor:
+        rows = spectrum.new_empty(*spectrum.shape[1:], *frequencies)
+        copy_transposed(rows.view(-1, len(spectrum)), spectrum.contiguous().flatten(1), back=True)
+        return rows
+
+
+class _Spectral(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, taps: Tensor, stencil: Stencil, form: type[_Depthwise | _Mixing]) -> Tensor:
         inputs, outputs, kernel = ctx.grids = grids(stencil, x.dtype, x.device)
-        response = kernel.forward(taps.squeeze(-1).movedim(-1, 0).contiguous())
-        y = x.new_empty(*x.shape[:2], *outputs.shape)
-        signals = []
-        for part in chunks(len(x), response.nbytes, x.device):
-            signals.append(inputs.forward(x[part]))
-            y[part] = outputs.inverse(signals[-1] * response)
+        response = form.arranged(kernel.forward(taps.movedim((-2, -1), (0, 1)).contiguous()))
+        y, signals = fresh((len(x), taps.shape[-2], *outputs.shape), x), []
+        ctx.form, ctx.channels = form, x.shape[1]
+        ctx.parts = list(chunks(len(x), response.nbytes // min(taps.shape[-2:]), x.device, multiple=8))
+        for part in ctx.parts:
+            signals.append(form.arranged(inputs.forward(x[part])))
+            y[part] = outputs.inverse(form.restored(form.filtered(signals[-1], response), kernel.frequencies))
         ctx.save_for_backward(response, *signals)
         return y
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, Tensor, None]:
-        inputs, outputs, kernel = ctx.grids
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, Tensor, None, None]:
+        (inputs, outputs, kernel), form = ctx.grids, ctx.form
         response, *signals = ctx.saved_tensors
-        adjoint = response.conj_physical()
-        dx = dy.new_empty(*dy.shape[:2], *inputs.shape) if ctx.needs_input_grad[0] else None
-        correlation = torch.zeros_like(response)
-        for part, signal in zip(chunks(len(dy), response.nbytes, dy.device), signals, strict=True):
-            error = outputs.forward(dy[part])
-            correlation += signal.conj_physical().mul_(error).sum(0)
+        adjoint, correlation = form.adjoint(response), torch.zeros_like(response)
+        dx = fresh((len(dy), ctx.channels, *inputs.shape), dy) if ctx.needs_input_grad[0] else None
+        for part, signal in zip(ctx.parts, signals, strict=True):
+            error = form.arranged(outputs.forward(dy[part]))
+            correlation += form.correlated(error, signal)
             if dx is not None:
-                dx[part] = inputs.inverse(error.mul_(adjoint))
-        return dx, kernel.inverse(correlation).movedim(0, -1).unsqueeze(-1), None
-
-
-class _ChannelMixing(torch.autograd.Function):
-    """One matrix product for each frequency and group."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:
-        inputs, outputs, _ = ctx.grids = grids(stencil, x.dtype, x.device)
-        kernel = ctx.kernel = response_of(stencil, x.dtype, x.device)
-        groups = x.shape[1] // taps.shape[-1]
-        filters = taps.shape[-2] // groups, taps.shape[-1]
-        signal = x.new_empty(_layout(inputs, x, groups), dtype=x.dtype.to_complex())
-        _to_frequencies(inputs, x, signal)
-        partial = kernel.start(taps)
-        product = scratch("product", (*signal.shape[:-1], filters[0]), signal.dtype, x.device)
-        for tile in kernel.tiles(partial):
-            response = kernel.finish(partial, tile).reshape(-1, *filters)
-            torch.bmm(signal[tile].flatten(0, 2), response.mT, out=product[tile].flatten(0, 2))
-        ctx.save_for_backward(signal, partial)
-        return _from_frequencies(outputs, product)
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, Tensor, None]:
-        (inputs, outputs, _), kernel = ctx.grids, ctx.kernel
-        signal, partial = ctx.saved_tensors
-        # With the error conjugated once, no product below needs a conjugate copy of a larger array.
-        error = scratch("error", _layout(outputs, dy, signal.shape[2]), signal.dtype, dy.device)
-        _to_frequencies(outputs, dy, error, conjugate=True)
-        back = scratch("product", signal.shape, signal.dtype, dy.device) if ctx.needs_input_grad[0] else None
-        total = kernel.new_total(partial)
-        for tile in kernel.tiles(partial):
-            errors = error[tile].flatten(0, 2)
-            kernel.accumulate(total, tile, torch.bmm(errors.mT, signal[tile].flatten(0, 2)))
-            if back is not None:
-                response = kernel.finish(partial, tile).reshape(len(errors), -1, signal.shape[-1])
-                torch.bmm(errors, response, out=back[tile].flatten(0, 2))
-        dx = None if back is None else _from_frequencies(inputs, back, conjugate=True)
-        return dx, kernel.gradient(total), None
-
-
-def _layout(grid: Grid | FastGrid, x: Tensor, groups: int) -> tuple[int, ...]:
-    """A spectrum is (other frequencies, first axis's frequencies, groups, batch, channels in a group)."""
-    return math.prod(grid.frequencies[1:]), grid.frequencies[0], groups, len(x), x.shape[1] // groups
-
-
-def _to_frequencies(grid: Grid | FastGrid, x: Tensor, spectrum: Tensor, conjugate: bool = False) -> None:
-    others, first, groups, batch, width = spectrum.shape
-    for part in chunks(batch, spectrum[..., 0, :].nbytes, x.device):
-        rows = grid.forward(x[part])
-        rows = rows.conj_physical_() if conjugate else rows
-        spectrum[..., part, :] = rows.reshape(-1, groups, width, first, others).permute(4, 3, 1, 0, 2)
-
-
-def _from_frequencies(grid: Grid | FastGrid, spectrum: Tensor, conjugate: bool = False) -> Tensor:
-    groups, batch, width = spectrum.shape[2:]
-    y = spectrum.real.new_empty(batch, groups * width, *grid.shape)
-    for part in chunks(batch, spectrum[..., 0, :].nbytes, y.device):
-        # Gathering the samples first keeps the transposition in cache.
-        rows = spectrum[..., part, :].contiguous().permute(3, 2, 4, 1, 0).contiguous()
-        rows = rows.conj_physical_() if conjugate else rows
-        y[part] = grid.inverse(rows.view(-1, groups * width, *grid.frequencies))
-    return y
+                dx[part] = inputs.inverse(form.restored(form.filtered(error, adjoint), kernel.frequencies))
+        return dx, kernel.inverse(form.restored(correlation, kernel.frequencies)).movedim((0, 1), (-2, -1)), None, None

@@ -15,7 +15,7 @@ from nasx.pipeline.config import Config
 from nasx.pipeline.folder import RunFolder
 from nasx.pipeline.trust import is_trusted, outside_code
 from nasx.spaces.catalog import build
-from nasx.surgery.acceleration import accelerate
+from nasx.surgery.acceleration import accelerated, by_estimate
 from nasx.surgery.folding import fold
 from nasx.tasks.predictor import Predictor, decide
 from nasx.tasks.samples import check_inputs
@@ -93,7 +93,7 @@ class Run:
         # Transforms would let rounding errors from later steps into a causal prediction.
         if not signature.causal:
             example = torch.zeros(inference_batch(signature.size), signature.channels, *signature.size, device=device)
-            model.network = accelerate(model.network, example)
+            model.network = accelerated(model.network, example, by_estimate)
         return model, device
 
     def _outputs(self, source: Any) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 import contextlib
 import hashlib
-import os
 from pathlib import Path
 
 from nasx.backbones.backbone import Backbone
+from nasx.core.files import cache_folder
 from nasx.spaces.catalog import kind_named
 from nasx.spaces.space import Architecture
 
@@ -28,5 +28,4 @@ def is_trusted(run_id: str, code: list[str]) -> bool:
 
 
 def _marker(run_id: str, code: list[str]) -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "nasx" / "own-runs" / hashlib.sha256(repr((run_id, code)).encode()).hexdigest()
+    return cache_folder() / "own-runs" / hashlib.sha256(repr((run_id, code)).encode()).hexdigest()

@@ -70,7 +70,7 @@ class Dash(BackboneSpace):
         layers = {}
         for path, layer in supernet.named_modules():
             if isinstance(layer, AggregatedConv):
-                best = layer.candidates[layer.choice.best()]
+                best = layer.kernels[layer.choice.best()]
                 layers[path] = {
                     "kernel_size": best.kernel_size[0],
                     "dilation": best.dilation[0],
@@ -107,7 +107,7 @@ def discretize(supernet: nn.Module, example: Tensor) -> nn.Module:
     def best(site: Site) -> nn.Module:
         layer = site.module
         assert isinstance(layer, AggregatedConv)
-        geometry = layer.candidates[index := layer.choice.best()]
+        geometry = layer.kernels[index := layer.choice.best()]
         return plain_conv(geometry, site.size(geometry.dims), layer.weight_of(index), layer.bias)
 
     surgery = replace_layers(supernet, example, best, (AggregatedConv,))

@@ -53,7 +53,7 @@ def replace_layers(
     model = clone(model)
     new: dict[nn.Module, nn.Module] = {}
     replaced, skipped = list[str](), dict[str, str]()
-    for site in _observe(model, example, kinds):
+    for site in observe(model, example, kinds):
         try:
             if any(site.path.startswith(f"{outer}." if outer else "") for outer in replaced):
                 continue
@@ -105,7 +105,7 @@ def try_on(model: nn.Module, example: Tensor, name: str = "The model") -> Tensor
         raise NasxError(f"{name} fails on an input of shape {tuple(example.shape)}: {error}") from error
 
 
-def _observe(model: nn.Module, example: Tensor, kinds: tuple[type[nn.Module], ...]) -> list[Site]:
+def observe(model: nn.Module, example: Tensor, kinds: tuple[type[nn.Module], ...]) -> list[Site]:
     sites = {module: Site(path, module) for path, module in model.named_modules() if isinstance(module, kinds)}
 
     def record(module: nn.Module, args: tuple[Tensor, ...], keywords: dict[str, Tensor]) -> None:

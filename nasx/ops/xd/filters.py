@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from nasx.ops.matmul import product
 from nasx.ops.memory import chunks
 from nasx.ops.xd import planar
 from nasx.ops.xd.planar import AxisMap, Mix
@@ -26,7 +27,7 @@ class Filters:
 
     def whole(self) -> list[Mix]:
         matrices = self._matrices(planar.analyse(self.taps, self.maps), self.offset[0] if self.offset else None)
-        return [lambda signal: signal @ matrices]
+        return [lambda signal: product(signal, matrices)]
 
     def in_tiles(self) -> list[Mix]:
         """The same product, with large filters made a tile at a time, and made again going backwards."""
@@ -41,7 +42,7 @@ class Filters:
         sizes = [rows * basis.shape[1] for basis in bases]
 
         def tile(signal: Tensor, basis: Tensor, partial: Tensor, b: Tensor | None) -> Tensor:
-            return signal @ self._matrices(basis.expand(rows, -1, -1) @ partial, b)
+            return product(signal, self._matrices(product(basis.expand(rows, -1, -1), partial), b))
 
         def mix(partial: Tensor, b: Tensor | None, signal: Tensor) -> Tensor:
             again = functools.partial(checkpoint, tile, use_reentrant=False, preserve_rng_state=False)

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from nasx.ops.memory import chunks
+from nasx.ops.planes import Role
 from nasx.ops.precision import at_least_float32, in_float32
 from nasx.ops.stencil import constant
 from nasx.ops.xd import butterfly, planar
 from nasx.ops.xd.filters import Filters
 from nasx.ops.xd.operation import Depth, Operation, Placement, as_complex, one_hot
-from nasx.ops.xd.planar import AxisMap, FixedMaps, Mix, Role
+from nasx.ops.xd.planar import AxisMap, FixedMaps, Mix
 
 # Up to this many inputs or outputs, a dense matrix is faster than two block-diagonal ones.
 LONGEST_DENSE = 96

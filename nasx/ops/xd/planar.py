@@ -8,26 +8,18 @@ make up the complex ones (Gauss's trick).
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from nasx.core.errors import NasxError
-from nasx.ops.stencil import constant
+from nasx.ops.matmul import product
+from nasx.ops.planes import Role, real_form
 
-Role = Literal["input", "filter", "output"]
 Mix = Callable[[Tensor], Tensor]
 """Mixes the channels of a spectrum, which is (frequencies * 3 * groups, batch, inputs a group)."""
-
-# (a + ib)(c + id) = (a + b)c (1 + i) - b(c + d) + a(d - c) i
-_PLANES: dict[Role | None, list[list[int]]] = {
-    "input": [[1, 1], [0, 1], [1, 0]],
-    "filter": [[1, 0], [1, 1], [-1, 1]],
-    "output": [[1, 1], [-1, 0], [0, 1]],
-    None: [[1, 0], [0, 1]],
-}
 
 
 @dataclass(frozen=True)
@@ -52,27 +44,13 @@ class AxisMap:
         return blocks * columns // self.period
 
 
-@constant
-def planes(role: Role | None, dtype: torch.dtype, device: torch.device) -> Tensor:
-    return torch.tensor(_PLANES[role], dtype=dtype, device=device)
-
-
-@constant
-def _products(role: Role | None, inputs: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """(real or imaginary part of an entry, output plane, input plane)."""
-    multiplication = torch.tensor([[[1, 0], [0, 1]], [[0, -1], [1, 0]]], dtype=dtype, device=device)
-    return (planes(role, dtype, device) @ multiplication)[..., :inputs].contiguous()
-
-
 def axis_map(stages: Sequence[Tensor], used: range, real_input: bool, role: Role | None) -> AxisMap:
     """Complex (blocks, outputs, inputs) stages as real ones. Only the last axis has a `role`."""
-    real = []
-    for index, stage in enumerate(stages):
-        first, last = index == 0, index == len(stages) - 1
-        pairs = torch.view_as_real(stage.resolve_conj())
-        products = _products(role if last else None, 1 if first and real_input else 2, pairs.dtype, pairs.device)
-        layout = "q" + ("oP" if last else "Po") + ("pi" if first else "ip")
-        real.append(torch.einsum(f"qoiz,zPp->{layout}", pairs, products).flatten(3).flatten(1, 2))
+    last = len(stages) - 1
+    real = [
+        real_form(stage, real_input and i == 0, role if i == last else None, i == 0, i == last)
+        for i, stage in enumerate(stages)
+    ]
     period = stages[-1].shape[0] * stages[-1].shape[1]
     return AxisMap(real, tuple(tuple(stage.shape) for stage in real), period, used)
 
@@ -86,7 +64,7 @@ def analyse(values: Tensor, axes: Sequence[AxisMap], done: int = 1) -> Tensor:
             values = (F.pad(values, (0, 0, 0, step - 1)) if step > 1 else values).flatten(1, 2)
             values = F.pad(values, (0, 0, 0, axis.period - len(axis.used) * step))
         for stage, (blocks, _, columns) in zip(axis.stages, axis.shapes, strict=True):
-            values = stage.expand(done, -1, -1, -1) @ values.reshape(done, columns, blocks, -1).transpose(1, 2)
+            values = product(stage.expand(done, -1, -1, -1), values.reshape(done, columns, blocks, -1).transpose(1, 2))
         done *= axis.period
     return values
 
@@ -96,7 +74,7 @@ def synthesise(values: Tensor, axes: Sequence[AxisMap], kept: int = 1) -> Tensor
     for index, axis in reversed(list(enumerate(axes))):
         done = kept * frequencies(axes[:index])
         for stage, (blocks, rows, _) in zip(axis.stages[::-1], axis.shapes[::-1], strict=True):
-            values = stage.transpose(1, 2).expand(done, -1, -1, -1) @ values.reshape(done, blocks, rows, -1)
+            values = product(stage.transpose(1, 2).expand(done, -1, -1, -1), values.reshape(done, blocks, rows, -1))
             values = values.transpose(1, 2)
         if axis.is_padded:
             values = values.reshape(done * axis.planes_in, axis.period, -1)[:, : axis.used.stop : axis.used.step]

@@ -1,0 +1,109 @@
+import copy
+import pickle
+
+import pytest
+import torch
+from reference import assert_same_values_and_gradients
+from torch import nn
+
+import nasx
+from nasx.backbones.catalog import parse_backbone
+from nasx.core.signature import Signature
+from nasx.ops import choosing
+from nasx.ops.choosing import Chooser
+from nasx.ops.geometry import CONVS
+from nasx.ops.weighted_sum import weighted_sum
+from nasx.surgery.acceleration import accelerated
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+
+
+def assert_same_network(fast, model, x):
+    torch.testing.assert_close(fast.state_dict(), model.state_dict())
+    assert fast(x).is_contiguous() and model(x).is_contiguous()
+    assert_same_values_and_gradients(fast(x), model(x), [x])
+    for network in (fast, model):
+        network(x).square().sum().backward()
+    torch.testing.assert_close([p.grad for p in fast.parameters()], [p.grad for p in model.parameters()])
+    torch.testing.assert_close(fast.state_dict(), model.state_dict())
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("size", [(400,), (21, 24)])
+def test_the_function_and_the_state_dict_are_kept(size, device):
+    conv = CONVS[len(size)]
+    model = nn.Sequential(
+        conv(2, 32, 3, padding="same"),
+        nn.utils.parametrizations.weight_norm(conv(32, 32, 15, padding=7, padding_mode="circular")),
+        conv(32, 32, 19, padding=27, dilation=3, stride=2),
+        conv(32, 32, 5, padding=600, dilation=300),
+    ).to(device, torch.double)
+    x = torch.randn(8, 2, *size, dtype=torch.double, device=device, requires_grad=True)
+    fast = nasx.accelerate(model, x)
+    assert device == "cuda" or [layer.as_torch_does for layer in fast] == [True, False, False, False]
+    assert_same_network(fast, model, x)
+    torch.testing.assert_close(fast(x[0]), model(x[0]))
+
+
+@pytest.mark.parametrize("searched", [False, True])
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize("size", [(50,), (9, 12), (4, 5, 6)])
+def test_whole_backbones_and_supernets_are_the_same_with_their_channels_last(size, dense, searched):
+    model = parse_backbone({"depth": 10}).network(Signature(1, size, 3, dense)).double()
+    x = torch.randn(4, 1, *size, dtype=torch.double, requires_grad=True)
+    model = nasx.convert(model, x, kernel_sizes=[3, 5], dilations=[1, 2]) if searched else model
+    fast = copy.deepcopy(nasx.accelerate(model, x))
+    assert fast.stem.channels_last
+    assert_same_network(fast, model, x)
+
+
+class Views(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(nn.Conv1d(2, 16, 3), nn.BatchNorm1d(16), nn.ReLU(inplace=True), nn.Conv1d(16, 16, 19))
+
+    def forward(self, x):
+        return self.body(x).view(len(x), -1)
+
+
+def test_a_model_that_views_its_activations_keeps_its_layout():
+    model, x = Views().double(), torch.randn(8, 2, 300, dtype=torch.double, requires_grad=True)
+    state = torch.get_rng_state()
+    fast = nasx.accelerate(model, x[:1])
+    assert torch.get_rng_state().equal(state)
+    assert_same_network(pickle.loads(pickle.dumps(fast)), model, x)
+
+
+def test_activations_may_be_changed_in_place():
+    model, x = Views().body.double(), torch.randn(8, 2, 300, dtype=torch.double, requires_grad=True)
+    assert_same_network(nasx.accelerate(model, x), model, x)
+
+
+def test_a_machine_times_a_layer_once_and_a_stored_choice_comes_first(monkeypatch, tmp_path):
+    layer, x, timed = nn.Conv1d(64, 64, 11), torch.randn(32, 64, 300), []
+
+    def method(chooser):
+        (name,) = accelerated(layer, x, chooser).chosen.values()
+        return name
+
+    monkeypatch.setattr(choosing, "_fastest", lambda work, rivals, last: timed.append(rivals) or rivals[len(timed)])
+    first = Chooser()
+    assert method(first) == method(Chooser()) == timed[0][1] and len(timed) == 1 and "direct" in timed[0]
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "another machine"))
+    assert method(Chooser(first.chosen)) == timed[0][1] and len(timed) == 1
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    assert method(Chooser()) == timed[0][0] and len(timed) == 1
+
+
+@pytest.mark.parametrize("weighted", [(True,), (False, False), (False, True, False, True)])
+def test_a_weighted_sum_equals_the_obvious_one(weighted):
+    xs = [torch.randn(2, 3, 4, dtype=torch.double).movedim(0, i % 3).contiguous().movedim(i % 3, 0) for i in range(4)]
+    terms = [
+        (x.requires_grad_(), torch.randn(()).double().requires_grad_() if w else None)
+        for x, w in zip(xs, weighted, strict=False)
+    ]
+    expected = sum(x if weight is None else x * weight for x, weight in terms)
+    assert_same_values_and_gradients(
+        weighted_sum(terms), expected, [t for term in terms for t in term if t is not None]
+    )
