@@ -15,6 +15,8 @@ from nasx.core.errors import NasxError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 RunArgument = Annotated[Path, Argument(metavar="RUN", help="The folder of a finished run.")]
+DataFolder = Annotated[Path | None, Option("--data", help="A folder with the published files of built-in tasks.")]
+SettingsArgument = Annotated[list[str] | None, Argument(metavar="[KEY.PATH=VALUE]...", help="Settings to change.")]
 Trust = Annotated[bool, Option("--trust", help="Import the backbone that somebody else's run names.")]
 
 
@@ -28,32 +30,33 @@ def _root(version: Annotated[bool, Option("--version", help="Show the version.")
 
 @app.command()
 def run(
-    data: Annotated[str, Argument(help="An .npz file, or a built-in task such as long-range.")],
-    settings: Annotated[list[str] | None, Argument(metavar="[KEY.PATH=VALUE]...", help="Settings to change.")] = None,
+    data: Annotated[str, Argument(help="A data file, a folder, or a built-in task such as long-range.")],
+    settings: SettingsArgument = None,
     test: Annotated[str | None, Option(help="A file of test data.")] = None,
     space: Annotated[str | None, Option(help="A search space or its YAML file. [default: dash]")] = None,
     config: Annotated[str | None, Option(help="A named config or a YAML file.")] = None,
     budget: Annotated[str | None, Option(help="Wall-clock time for the whole command, such as 10m.")] = None,
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,
     out: Annotated[Path | None, Option(help="The run's folder. [default: under runs/]")] = None,
+    folder: DataFolder = None,
 ) -> None:
     """Search, tune, retrain and score. The same command resumes an unfinished run."""
     started = time.monotonic()
     from rich.console import Console
 
+    from nasx.datasets.catalog import built_in
     from nasx.pipeline.config import parse_assignments, resolve
     from nasx.pipeline.runner import execute
 
-    options = {
-        key: value for key, value in {"space": space, "budget": budget, "seed": seed}.items() if value is not None
-    }
-    execute(data, test, out, resolve(config, options | parse_assignments(settings or [])), Console(), started)
+    given = {"space": space, "budget": budget, "seed": seed, "data.folder": folder}
+    options = {key: value for key, value in given.items() if value is not None} | parse_assignments(settings or [])
+    execute(data, test, out, resolve(config, options, built_in(data)), Console(), started)
 
 
 @app.command()
 def predict(
     run: RunArgument,
-    data: Annotated[Path, Argument(help="An .npy file of inputs, or an .npz file: its x_test, or else its x.")],
+    data: Annotated[Path, Argument(help="A file or folder of inputs. Its test inputs, if it has splits.")],
     out: Annotated[Path, Option(help="An .npy or a .csv file.")],
     probabilities: Annotated[bool, Option("--probabilities", help="Write probabilities instead of labels.")] = False,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
@@ -83,6 +86,30 @@ def export(
 
 
 @app.command()
+def reproduce(
+    table: Annotated[str, Argument(help="A table of the thesis, such as 10.3 or nas-bench-360.")],
+    settings: SettingsArgument = None,
+    folder: DataFolder = None,
+    out: Annotated[Path, Option(help="The folder for the runs and the tables.")] = Path("reproduced"),
+    tasks: Annotated[str | None, Option(help="Only these tasks, separated by commas.")] = None,
+    methods: Annotated[str | None, Option(help="Only these methods, separated by commas.")] = None,
+    seeds: Annotated[int | None, Option(min=1, help="[default: as many as the thesis]")] = None,
+    scale: Annotated[float, Option(help="The fraction of every stage's epochs to run.")] = 1.0,
+    worker: Annotated[str, Option(help="K/N: take the Kth of N shares of the runs, counting from 1.")] = "1/1",
+    collect: Annotated[bool, Option("--collect", help="Run nothing; write the table from what is finished.")] = False,
+) -> None:
+    """Run a table's rows, and write it with the published figures beside yours. The same command resumes."""
+    from rich.console import Console
+
+    from nasx.pipeline.config import parse_assignments
+    from nasx.reproduction.reproduce import Request, reproduce
+
+    chosen = {"tasks": tasks.split(",") if tasks else [], "methods": methods.split(",") if methods else []}
+    values = {"out": out, "folder": folder, "seeds": seeds, "scale": scale, "worker": worker, "collect": collect}
+    reproduce(table, Request.parse(values | chosen | {"settings": parse_assignments(settings or [])}, "--"), Console())
+
+
+@app.command()
 def lookup(
     cell: Annotated[str, Argument(help="A run's folder, or a cell such as '|nor_conv_3x3~0|+|...|'.")],
     table: Annotated[Path, Argument(help="A NATS-Bench file, a CSV file, or NAS-Bench-101's .tfrecord.")],
@@ -99,20 +126,21 @@ def lookup(
 
 @app.command("list")
 def list_names() -> None:
-    """List the built-in tasks, spaces, backbones, configs and metrics."""
+    """List the built-in tasks, spaces, backbones, configs, tables and metrics."""
     from rich.console import Console
 
     from nasx.backbones.catalog import BACKBONES
     from nasx.core.settings import presets
+    from nasx.datasets.catalog import TASKS
     from nasx.pipeline.summary import show_rows
-    from nasx.tasks.examples import EXAMPLES
     from nasx.tasks.metrics import METRICS
 
     names = {
-        "tasks": list(EXAMPLES),
+        "tasks": list(TASKS),
         "spaces": list(presets("search_spaces")),
         "backbones": [*BACKBONES, "timm/NAME", "package.module:NAME", "file.py:NAME"],
-        "configs": list(presets("configs")),
+        "configs": [*presets("configs"), "TASK/METHOD"],
+        "tables": list(presets("configs/tables")),
         "metrics": list(METRICS),
     }
     show_rows(Console(), "Built in", {kind: ", ".join(items) for kind, items in names.items()})

@@ -12,12 +12,12 @@ from toys import quick_run, toy
 import nasx
 from nasx.backbones.catalog import parse_backbone
 from nasx.core.choice import Choice, Relaxation
+from nasx.data.sources import read_data
 from nasx.pipeline.config import resolve
 from nasx.stages.architecture_optimizer import ArchitectureOptimizer
 from nasx.stages.search import make_supernet, search_trainer
 from nasx.stages.workbench import Workbench
 from nasx.tasks.problem import pose
-from nasx.tasks.sources import read_data
 from nasx.training.batches import Batches
 from nasx.training.hardware import Hardware
 from nasx.training.optimizers import rate_factor

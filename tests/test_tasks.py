@@ -6,11 +6,11 @@ from torch.utils.data import TensorDataset
 from toys import KINDS, toy
 
 from nasx import NasxError
+from nasx.data.settings import TaskSettings
+from nasx.data.sources import read_data
 from nasx.tasks.metrics import METRICS, Outcome
 from nasx.tasks.predictor import Preprocess
 from nasx.tasks.problem import pose
-from nasx.tasks.settings import TaskSettings
-from nasx.tasks.sources import read_data
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.standard_normal((200, 2, 16)), np.arange(200) % 4

@@ -1,8 +1,11 @@
 """What every backbone's settings provide."""
 
 from abc import abstractmethod
+from collections import OrderedDict
+from dataclasses import replace
 from typing import Annotated
 
+import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
@@ -19,12 +22,20 @@ class Backbone(Settings):
     dropout: Dropout = 0.0
     window: PositiveInt | None = None
     """For next-step tasks: predict each step from this many steps, as a sample of its own."""
+    coordinates: bool = False
+    """Whether the inputs get a channel for each axis, running from 0 to 1."""
 
     @abstractmethod
     def layers(self, signature: Signature) -> nn.Module:
         """A freshly initialised network with this signature."""
 
     def network(self, signature: Signature) -> nn.Module:
+        if self.coordinates:
+            if signature.causal or self.window:
+                raise NasxError("backbone.coordinates needs inputs of one length, which a next_step task lacks.")
+            layers = self.layers(replace(signature, channels=signature.channels + signature.dims))
+            own = layers.named_children() if type(layers) is nn.Sequential else [("inner", layers)]
+            return nn.Sequential(OrderedDict([("coordinates", _Coordinates(signature.size)), *own]))
         if not self.window:
             return self.layers(signature)
         if not signature.causal:
@@ -58,3 +69,15 @@ class _Windowed(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         windows = F.pad(x, (self.window - 1, 0)).unfold(2, self.window, 1).transpose(1, 2)
         return self.inner(windows.flatten(0, 1)).unflatten(0, (x.shape[0], x.shape[2])).transpose(1, 2)
+
+
+class _Coordinates(nn.Module):
+    grid: Tensor
+
+    def __init__(self, size: tuple[int, ...]) -> None:
+        super().__init__()
+        axes = torch.meshgrid(*(torch.linspace(0, 1, n) for n in size), indexing="ij")
+        self.register_buffer("grid", torch.stack(axes), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.cat([x, torch.zeros_like(x[:, :1]) + self.grid], 1)

@@ -24,6 +24,8 @@ class CellStack(Backbone):
             raise NasxError(
                 "Cells look both ways in time, so they cannot do a next_step task. Use the space dash or xd."
             )
+        if self.coordinates:
+            raise NasxError("The backbone `cells` has no backbone.coordinates.")
         return Blueprint(self, signature)
 
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import torch
 from pydantic import PositiveInt
-from torch import Tensor, nn
+from torch import nn
 
 from nasx.backbones.backbone import Backbone
 from nasx.backbones.parts import Residual, chain, conv, head, norm
@@ -20,6 +20,7 @@ _MODES = {1: 16, 2: 12, 3: 8}
 class _PdeNetwork(Backbone):
     """Unless set, `width` and `modes` are the thesis's for Burgers, Darcy and Navier-Stokes, by the number of axes."""
 
+    coordinates: bool = True
     width: PositiveInt | None = None
     modes: PositiveInt | tuple[PositiveInt, ...] | None = None
 
@@ -35,8 +36,7 @@ class _PdeNetwork(Backbone):
             both = Residual(self._wide_layer(width, modes, signature.size), conv(dims, width, width, 1))
             blocks.append(chain(sum=both, norm=norm(signature, width), relu=nn.ReLU() if index < 3 else None))
         return chain(
-            coordinates=_Coordinates(signature.size),
-            lift=conv(dims, signature.channels + dims, width, 1),
+            lift=conv(dims, signature.channels, width, 1),
             blocks=blocks,
             project=conv(dims, width, 128, 1),
             relu=nn.ReLU(),
@@ -58,17 +58,3 @@ class PdeCnn(_PdeNetwork):
         geometry = Geometry(width, width, kernel, one, one, tuple(map(centred, modes)), padding_mode="circular")
         weight = nn.init.kaiming_uniform_(torch.empty(width, width, *kernel), a=5**0.5)
         return plain_conv(geometry, size, weight, None)
-
-
-class _Coordinates(nn.Module):
-    """Adds a channel for each axis, running from 0 to 1."""
-
-    grid: Tensor
-
-    def __init__(self, size: tuple[int, ...]) -> None:
-        super().__init__()
-        axes = torch.meshgrid(*(torch.linspace(0, 1, n) for n in size), indexing="ij")
-        self.register_buffer("grid", torch.stack(axes), persistent=False)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.cat([x, torch.zeros_like(x[:, :1]) + self.grid], 1)

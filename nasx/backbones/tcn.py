@@ -4,8 +4,9 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
-from nasx.backbones.backbone import Backbone
+from nasx.backbones.backbone import Backbone, Dropout
 from nasx.backbones.parts import Residual, chain, conv, head, norm
+from nasx.core.errors import NasxError
 from nasx.core.signature import Signature
 
 
@@ -17,30 +18,46 @@ class Tcn(Backbone):
     kernel_size: PositiveInt = 7
     dilated: bool = True
     norm: bool = True
+    embedding: Dropout | None = None
+    """If set, tokens are embedded by the head's own weights, with this much dropout."""
 
     def is_causal(self, signature: Signature) -> bool:
         return True
 
     def layers(self, signature: Signature) -> nn.Module:
         self._require_dims(signature, 1)
-        blocks = nn.Sequential()
+        blocks, embeds = nn.Sequential(), self.embedding is not None
+        if embeds and not (signature.dense and signature.channels == signature.outputs):
+            raise NasxError("backbone.embedding needs a next_step task whose inputs are tokens.")
         for index in range(self.blocks):
-            inputs, dilation = self.width if index else signature.channels, 2**index if self.dilated else 1
+            inputs, dilation = self.width if index or embeds else signature.channels, 2**index if self.dilated else 1
             body = nn.Sequential(self._unit(signature, inputs, dilation), self._unit(signature, self.width, dilation))
             shortcut = None if inputs == self.width else conv(1, inputs, self.width, 1)
             blocks.append(chain(sum=Residual(body, shortcut), relu=nn.ReLU()))
         last_step = chain(last=_LastStep(), linear=nn.Linear(self.width, signature.outputs))
-        return chain(
+        network = chain(
             blocks=blocks,
             norm=norm(signature, self.width) if self.norm else None,
             head=head(signature, self.width) if signature.dense else last_step,
         )
+        return network if self.embedding is None else _Embedded(network, self.embedding)
 
     def _unit(self, signature: Signature, inputs: int, dilation: int) -> nn.Module:
         layer = conv(1, inputs, self.width, self.kernel_size, dilation=dilation, causal=True)
         weight_norm(list(layer.modules())[-1], dim=-1 if self.norm else 0)
         normalise = norm(signature, self.width) if self.norm else None
         return chain(causal=layer, norm=normalise, relu=nn.ReLU(), dropout=nn.Dropout(self.dropout))
+
+
+class _Embedded(nn.Module):
+    def __init__(self, network: nn.Module, dropout: float) -> None:
+        super().__init__()
+        self.network, self.dropout = network, nn.Dropout(dropout)
+        nn.init.normal_(network.get_parameter("head.weight"), std=0.01)
+
+    def forward(self, x: Tensor) -> Tensor:
+        words = self.network.head.weight.squeeze(2)  # type: ignore[union-attr, operator]
+        return self.network(self.dropout(x.transpose(1, 2) @ words).transpose(1, 2))
 
 
 class _LastStep(nn.Module):

@@ -12,6 +12,7 @@ from nasx.cells.mixture import densely
 from nasx.cells.modules import SearchCell
 from nasx.cells.network import CellNetwork
 from nasx.core.choice import Choice, Relaxation
+from nasx.core.progress import Scheduled
 
 
 class CellChoices(nn.Module):
@@ -57,7 +58,7 @@ class CellChoices(nn.Module):
         return [self.parents[node]() if node in self.parents else None for node in nodes]
 
 
-class CellSupernet(CellNetwork):
+class CellSupernet(CellNetwork, Scheduled):
     def __init__(self, blueprint: Blueprint, graph: Graph, relaxation: Relaxation) -> None:
         super().__init__(blueprint, graph, lambda slot: SearchCell(graph, slot), searching=True)
         self.choices = nn.ModuleDict({kind: CellChoices(graph, relaxation) for kind in graph.kinds})
@@ -72,7 +73,7 @@ class CellSupernet(CellNetwork):
         return self.run(densely(x), shares)
 
     def draw(self) -> Cells:
-        return self.graph.draw(int(torch.randint(2**62, ())))
+        return self.graph.draw(int(torch.randint(2**62, (), generator=self.generator)))
 
     def derive(self) -> Cells:
         return {kind: own.derive() for kind, own in self._choices().items()}

@@ -73,8 +73,8 @@ class Choice(ArchitectureModule, Scheduled):
             return self.probabilities()
         tiny = torch.finfo(self.value.dtype).tiny
         logits = self.value.clamp_min(tiny).log() if self.parameterization == "simplex" else self.value
-        noise = -torch.empty_like(logits).exponential_().clamp_min(tiny).log()
-        soft = ((logits + noise) / self.temperature).softmax(-1)
+        noise = -torch.empty_like(logits, device="cpu").exponential_(generator=self.generator).clamp_min(tiny).log()
+        soft = ((logits + noise.to(logits.device, non_blocking=True)) / self.temperature).softmax(-1)
         if self.sampling == "gumbel":
             return soft
         return torch.zeros_like(soft).scatter_(-1, soft.argmax(-1, keepdim=True), 1) + (soft - soft.detach())

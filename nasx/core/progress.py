@@ -1,12 +1,13 @@
 """Modules that change as training goes on."""
 
-from torch import nn
+from torch import Generator, nn
 
 
 class Scheduled(nn.Module):
-    """`progress` runs from 0 to 1 over the training."""
+    """`progress` runs from 0 to 1 over the training. A trainer gives every process the same `generator`."""
 
     progress = 0.0
+    generator: Generator | None = None
 
 
 def set_progress(model: nn.Module, progress: float) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from nasx.core.errors import NasxError, suggest
 
-Folder = Literal["configs", "search_spaces"]
+Folder = Literal["configs", "configs/tasks", "configs/tables", "search_spaces"]
 
 
 class Settings(BaseModel):

@@ -5,17 +5,22 @@ from collections import OrderedDict
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from nasx.core.errors import NasxError
 
-_scalar = np.float64(0).__reduce__()[0]
-_ALLOWED = {
+_ALLOWED: dict[tuple[str, str], Any] = {
     ("collections", "OrderedDict"): OrderedDict,
     ("builtins", "set"): set,
     ("numpy", "dtype"): np.dtype,
-    ("numpy.core.multiarray", "scalar"): _scalar,
-    ("numpy._core.multiarray", "scalar"): _scalar,
+    ("numpy", "ndarray"): np.ndarray,
+    # How protocol 2 writes bytes.
+    ("_codecs", "encode"): lambda text, encoding: text.encode("latin-1"),
 }
+for _core in ("numpy.core", "numpy._core"):
+    _ALLOWED[f"{_core}.multiarray", "scalar"] = np.float64(0).__reduce__()[0]
+    _ALLOWED[f"{_core}.multiarray", "_reconstruct"] = np.empty(0).__reduce__()[0]
+    _ALLOWED[f"{_core}.numeric", "_frombuffer"] = np.empty(0).__reduce_ex__(5)[0]
 
 
 class _PlainData(pickle.Unpickler):
@@ -26,4 +31,13 @@ class _PlainData(pickle.Unpickler):
 
 
 def load_plain(file: IO[bytes]) -> Any:
-    return _PlainData(file).load()
+    return _PlainData(file, encoding="latin-1").load()
+
+
+def load_plain_npy(file: IO[bytes]) -> np.ndarray:
+    """An .npy file, which for an array of objects is a header and a pickle."""
+    start, version = file.tell(), npy.read_magic(file)
+    if (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(file)[2].hasobject:
+        return load_plain(file)
+    file.seek(start)
+    return npy.read_array(file)

@@ -12,7 +12,7 @@ from nasx.core.errors import NasxError, suggest
 from nasx.core.files import staged
 from nasx.exports import programs, python
 from nasx.tasks.predictor import Predictor
-from nasx.tasks.task import Task, along_channels, channels_first
+from nasx.tasks.task import Task, channels_first
 
 TOLERANCE = 1e-4
 
@@ -53,7 +53,8 @@ def export(
     if path.suffix == ".py":
         python.check_replaceable(path)
     # A run holds none of the data, so the check draws inputs with the same means and spreads.
-    checks = [_likely_inputs(task, batch, steps) for batch, steps in ((1, None), (5, None), (2, 7))]
+    longer = [(2, 3 * task.signature.size[0])] * task.ragged
+    checks = [_likely_inputs(task, batch, steps) for batch, steps in ((1, None), (5, None), (2, 7), *longer)]
     with staged(path) as draft:
         format.write(model, task, _likely_inputs(task, 3, None), draft)
         exported = format.read(draft)
@@ -77,9 +78,12 @@ def _likely_inputs(task: Task, batch: int, steps: int | None) -> Tensor:
     generator = torch.Generator().manual_seed(batch)
     if task.input_scale is None:
         values = torch.tensor(task.labels if task.tokens else (0, 1), dtype=torch.float32)
-        return values[torch.randint(len(values), shape, generator=generator)]
-    x = torch.randn(shape, generator=generator)
-    view = channels_first(x, task.input_channels)
-    mean, std = along_channels(task.input_scale, view)
-    view.mul_(std).add_(mean)
+        x = values[torch.randint(len(values), shape, generator=generator)]
+    else:
+        view = channels_first(x := torch.randn(shape, generator=generator), task.input_channels)
+        mean, std = task.input_scale.like(view)
+        view.mul_(std).add_(mean)
+    if task.ragged:
+        view = channels_first(x, task.input_channels)
+        view[1:, :, (view.shape[2] + 1) // 2 :] = torch.nan
     return x

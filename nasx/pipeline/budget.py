@@ -10,6 +10,8 @@ import torch
 from nasx.training.trainer import Diverged, Trainer
 
 SHARES = {"search": 0.3, "select": 0.2, "tune": 0.2, "train": 0.5}
+# The stages whose trainings are shared out whole among the processes of a team.
+SPREAD = ("select", "tune")
 DEFAULT_EPOCHS = {"search": 15, "select": 5, "tune": 5, "train": 40}
 FEWEST_DEFAULT_STEPS = {"search": 300, "select": 100, "tune": 100, "train": 800}
 
@@ -33,7 +35,7 @@ def seconds_per_step(trainer: Trainer, seconds: float) -> float:
             if trainer.hardware.device.type == "cuda":
                 torch.cuda.synchronize(trainer.hardware.device)
             ends.append(time.perf_counter())
-            if len(ends) > 2 and ends[-1] - ends[1] > seconds:
+            if trainer.hardware.team.highest(len(ends) > 2 and ends[-1] - ends[1] > seconds):
                 break
     except Diverged:
         ends.append(time.perf_counter())

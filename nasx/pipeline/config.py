@@ -12,12 +12,13 @@ from nasx.backbones.backbone import Backbone
 from nasx.backbones.catalog import parse_backbone
 from nasx.core.errors import NasxError
 from nasx.core.settings import Settings, merged, presets, read_preset
+from nasx.data.settings import DataSettings, TaskSettings
+from nasx.datasets.catalog import read_config, task_defaults
 from nasx.spaces.catalog import kind_named, parse_space
 from nasx.spaces.space import Space
 from nasx.stages.retrain import TrainSettings
 from nasx.stages.search import SearchSettings
 from nasx.stages.tune import TuneSettings
-from nasx.tasks.settings import TaskSettings
 from nasx.training.hardware import Precision
 from nasx.training.settings import Length
 
@@ -48,6 +49,7 @@ class Config(Settings):
     batch_size: PositiveInt | None = None
     device: str = "auto"
     precision: Precision = "auto"
+    data: DataSettings = DataSettings()
     task: TaskSettings = TaskSettings()
     space: SerializeAsAny[Annotated[Space, BeforeValidator(parse_space)]]
     backbone: SerializeAsAny[Annotated[Backbone, BeforeValidator(parse_backbone)]]
@@ -56,14 +58,17 @@ class Config(Settings):
     tune: TuneSettings = TuneSettings()
     train: TrainSettings = TrainSettings()
     wandb: Wandb = Wandb()
+    methods: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
 
     def as_data(self) -> dict[str, JsonValue]:
         return self.model_dump(mode="json")
 
 
-def resolve(config: str | Path | Mapping[str, Any] | None, overrides: Mapping[str, Any]) -> Config:
-    """The space's defaults, then the config, then the overrides. Keys may be dotted."""
-    layers = [*_config_layers(config), _nested(overrides)]
+def resolve(
+    config: str | Path | Mapping[str, Any] | None, overrides: Mapping[str, Any], task: str | None = None
+) -> Config:
+    """The space's defaults, then those of a built-in `task`, then the config, then the overrides."""
+    layers = [_nested(task_defaults(task) if task else {}), *_config_layers(config), _nested(overrides)]
     space = _space([layer.pop("space", {}) for layer in layers])
     values = merged({"backbone": {"name": "wrn"}}, space.pop("defaults", {}))
     for layer in layers:
@@ -77,8 +82,16 @@ def _config_layers(config: str | Path | Mapping[str, Any] | None, depth: int = 0
         return []
     if depth > _DEEPEST_EXTENSION:
         raise NasxError(f"The config {config} extends itself.")
-    values = _nested(config if isinstance(config, Mapping) else read_preset("configs", config))
-    return [*_config_layers(values.pop("extends", None), depth + 1), values]
+    values = _nested(config if isinstance(config, Mapping) else read_config(config))
+    bases = values.pop("extends", [])
+    return [
+        *(
+            layer
+            for base in (bases if isinstance(bases, list) else [bases])
+            for layer in _config_layers(base, depth + 1)
+        ),
+        values,
+    ]
 
 
 def _space(layers: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,16 +1,19 @@
 """A run's folder, and the format of what is in it."""
 
+import errno
 import json
-import pickle
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import torch
 import yaml
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import save_model
+from torch import nn
 
 from nasx.core.errors import NasxError
 from nasx.core.files import staged, write_text
@@ -25,13 +28,13 @@ class Trial(BaseModel):
     settings: dict[str, float]
     scores: Scores | None
     """None if it diverged."""
+    pace: float | None = None
+    """Seconds for a step."""
 
 
 class Search(BaseModel):
     architecture: Architecture
     details: dict[str, Any]
-    trial: Trial | None = None
-    """Its short training, if there were several searches to select among."""
 
 
 class Record(BaseModel):
@@ -42,13 +45,17 @@ class Record(BaseModel):
     id: str
     data: str
     """A digest of the data, not the data."""
+    generated: bool = False
+    notes: tuple[str, ...] = ()
     request: dict[str, Any]
     task: Task
+    methods: dict[str, str] = {}
+    """The convolution method that timing chose for each layer's shapes."""
     steps: dict[str, int] = {}
     seconds: dict[str, float] = {}
     searches: list[Search] = []
     selected: int = 0
-    trials: list[Trial] = []
+    trials: dict[str, Trial] = {}
     tuned: dict[str, float] = {}
     scores: dict[str, Scores] = {}
     repeats: list[dict[str, Scores]] = []
@@ -63,7 +70,6 @@ class RunFolder:
         self.architecture = path / "architecture.json"
         self.weights = path / "model.safetensors"
         self.metrics = path / "metrics.jsonl"
-        self.checkpoint = path / "checkpoint.pt"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -106,15 +112,36 @@ class RunFolder:
     def write_architecture(self, architecture: Architecture) -> None:
         write_text(self.architecture, json.dumps(architecture, indent=1))
 
-    def read_checkpoint(self) -> dict[str, Any]:
-        try:
-            return torch.load(self.checkpoint, "cpu", weights_only=True) if self.checkpoint.exists() else {}
-        except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
-            raise NasxError(f"{self.checkpoint} is damaged. Delete it to redo the stage that it belongs to.") from None
+    def write_weights(self, model: nn.Module) -> None:
+        with staged(self.weights) as draft:
+            try:
+                save_model(model, str(draft))
+            except SafetensorError as error:
+                raise OSError(errno.ENOSPC, str(error)) from error
 
-    def write_checkpoint(self, state: dict[str, Any]) -> None:
-        with staged(self.checkpoint) as draft:
-            torch.save(state, draft)
+    def read_metrics(self) -> list[dict[str, Any]]:
+        """Less any line that a crash cut short."""
+        entries = []
+        for line in self.metrics.read_bytes().splitlines() if self.metrics.exists() else ():
+            with suppress(ValueError):
+                entries.append(json.loads(line))
+        return entries
+
+    def add_metrics(self, entry: dict[str, Any]) -> None:
+        with self.metrics.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry) + "\n")
+
+    def forget_metrics_after(self, name: str, step: int) -> None:
+        """Drop the epochs that are about to be trained again."""
+        kept = (entry for entry in self.read_metrics() if entry["stage"] != name or entry["step"] <= step)
+        write_text(self.metrics, "".join(json.dumps(entry) + "\n" for entry in kept))
+
+    def tidy(self, finished: bool = False) -> None:
+        """Remove the drafts of a killed command and, once they are of no more use, what resuming needs."""
+        for draft in self.path.glob(".draft-*"):
+            shutil.rmtree(draft)
+        for path in (*self.path.glob("checkpoint-*.pt"), *self.path.glob("trials.log")) if finished else ():
+            path.unlink()
 
     def _read_json(self, path: Path) -> Any:
         if not path.is_file():

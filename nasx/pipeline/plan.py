@@ -1,13 +1,12 @@
 """Which stages a run has, on which data, and how many steps each gets."""
 
 import math
-from functools import cached_property
 
 from nasx.core.errors import NasxError
 from nasx.pipeline import budget
 from nasx.pipeline.config import Config
 from nasx.stages.workbench import Workbench
-from nasx.tasks.problem import Split
+from nasx.tasks.split import Split
 from nasx.training.batches import steps_per_epoch
 
 _MOST_VALIDATIONS = 10
@@ -29,8 +28,8 @@ class Plan:
         }
         self.runs = {stage: count for stage, count in counts.items() if count}
         """How many trainings each stage has."""
-        wanted, has_test = config.train.use_validation, self.problem.test is not None
-        self.trains_on_validation = has_test and self.problem.split_method != "as given" if wanted is None else wanted
+        wanted, usual = config.train.use_validation, self.problem.prefers_whole and not config.train.watches
+        self.trains_on_validation = usual if wanted is None else wanted
         self._check()
 
     def _check(self) -> None:
@@ -41,6 +40,10 @@ class Plan:
             raise NasxError(f"A network found in the space {config.space.kind} must be retrained: search.retrain=true.")
         if "architecture_lr" in config.tune.ranges and not self.keeps_supernet:
             raise NasxError("tune.values.architecture_lr needs search.retrain=false, or else tuning follows search.")
+        if self.trains_on_validation and config.train.watches:
+            raise NasxError(
+                "train.keep=best and train.plateau need validation data, so train.use_validation must be off."
+            )
         for stage in ("search", "train"):
             recipe, task = getattr(config, stage), self.problem.task
             if task.dense and (recipe.augment.shift or recipe.augment.flip):
@@ -49,11 +52,7 @@ class Plan:
                 raise NasxError(f"{stage}.label_smoothing needs a task with classes.")
 
     def data(self, stage: str) -> Split:
-        return self._all_data if stage == "train" and self.trains_on_validation else self.problem.train
-
-    @cached_property
-    def _all_data(self) -> Split:
-        return self.problem.train_and_validation()
+        return self.problem.whole if stage == "train" and self.trains_on_validation else self.problem.train
 
     def fixed_steps(self, stage: str) -> int | None:
         """None if the budget is to decide."""
@@ -67,7 +66,9 @@ class Plan:
 
     def allot(self, stage: str, pace: float, elapsed: float) -> tuple[int, dict[str, float]]:
         """The steps of each training of a stage that is about to begin, and the seconds of every stage that is left."""
-        runs = {name: self.runs[name] for name in list(self.runs)[list(self.runs).index(stage) :]}
+        left = list(self.runs)[list(self.runs).index(stage) :]
+        team = self.bench.hardware.team.size
+        runs = {name: math.ceil(self.runs[name] / (team if name in budget.SPREAD else 1)) for name in left}
         fixed = {name: (steps := self.fixed_steps(name)) and steps * pace * count for name, count in runs.items()}
         seconds = budget.share_out((self.config.budget or 0) - elapsed - pace * self._scoring_steps(runs), fixed)
         return self.fixed_steps(stage) or max(1, int(seconds[stage] / pace / runs[stage])), seconds

@@ -1,11 +1,14 @@
-"""Predictions as a file."""
+"""Predictions as a file, written a batch at a time."""
 
 import csv
+import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from nasx.core.errors import NasxError
 from nasx.core.files import staged
@@ -20,22 +23,33 @@ def write_predictions(run: Run, data: Path, out: Path, probabilities: bool) -> i
         raise NasxError(f"{out} is the input. Choose another --out.")
     if out.suffix.lower() == ".csv" and run.task.dense:
         raise NasxError(f"The predictions of a {run.task.kind} task are not a table. Write them to an .npy file.")
-    values = (run.predict_proba if probabilities else run.predict)(str(data))
+    samples, files = run.read(data)
+    batches = run.stream(samples, probabilities)
+    first = next(batches)
+    batches = itertools.chain([first], batches)
     with staged(out) as draft:
         if out.suffix.lower() == ".npy":
-            with draft.open("wb") as binary:
-                np.save(binary, values)
+            with draft.open("wb") as file:
+                shape = len(samples), *first.shape[1:]
+                npy.write_array_header_1_0(file, {"descr": first.dtype.str, "fortran_order": False, "shape": shape})
+                file.writelines(batch.tobytes() for batch in batches)
         else:
-            _write_table(draft, values.reshape(len(values), -1), run.labels if probabilities else None)
-    return len(values)
+            count = first[0].size
+            numbered = [f"prediction_{i}" for i in range(count)] if count > 1 else ["prediction"]
+            _write_table(draft, (run.labels if probabilities else None) or numbered, batches, files)
+    return len(samples)
 
 
-def _write_table(path: Path, rows: np.ndarray, labels: list[Any] | None) -> None:
-    numbered = [f"prediction_{i}" for i in range(rows.shape[1])] if rows.shape[1] > 1 else ["prediction"]
+def _write_table(path: Path, names: list[Any], batches: Iterator[np.ndarray], files: list[str] | None) -> None:
+    rows = (row for batch in batches for row in _cells(batch.reshape(len(batch), -1)))
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(map(_inert, labels or numbered))
-        writer.writerows(map(_inert, row) for row in rows)
+        writer.writerow(map(_inert, ["file"] * bool(files) + names))
+        writer.writerows(([_inert(name), *row] for name, row in zip(files, rows, strict=True)) if files else rows)
+
+
+def _cells(rows: np.ndarray) -> list[list[str]]:
+    return [list(map(_inert, row)) for row in rows.tolist()] if rows.dtype.kind == "U" else rows.astype(str).tolist()
 
 
 def _inert(value: Any) -> Any:

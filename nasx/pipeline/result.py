@@ -1,5 +1,6 @@
 """A finished run."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_model
 
 from nasx.core.errors import NasxError
+from nasx.data.padding import with_lengths
+from nasx.data.samples import Samples
+from nasx.data.sources import read_inputs
+from nasx.data.survey import check_finite
 from nasx.exports.export import export
 from nasx.pipeline.config import Config
 from nasx.pipeline.folder import RunFolder
@@ -18,8 +23,6 @@ from nasx.spaces.catalog import build
 from nasx.surgery.acceleration import accelerated, by_estimate
 from nasx.surgery.folding import fold
 from nasx.tasks.predictor import Predictor, decide
-from nasx.tasks.samples import check_inputs
-from nasx.tasks.sources import read_inputs
 from nasx.training.evaluation import Scores, inference_batch, predicting
 from nasx.training.hardware import Hardware
 
@@ -72,16 +75,36 @@ class Run:
 
     def predict(self, x: Any) -> np.ndarray:
         """Labels, or targets in their own units, shaped like the y that was trained on."""
-        return decide(self.task, self._outputs(x))
+        return np.concatenate(list(self.stream(self.read(x)[0])))
 
     def predict_proba(self, x: Any) -> np.ndarray:
-        if self.task.targets == "continuous":
+        return np.concatenate(list(self.stream(self.read(x)[0], probabilities=True)))
+
+    def read(self, x: Any) -> tuple[Samples, list[str] | None]:
+        """Inputs in any form that `run` takes, and the file of each if they come from a folder."""
+        samples, files = read_inputs(x, self.config.task, self.task.form)
+        self.task.check_shape(samples.x, "x")
+        if self.task.ragged:
+            samples = with_lengths(samples, self.task.time_axis or 1, expected=True)
+        self.task.check_lengths(samples)
+        return samples, files
+
+    def stream(self, samples: Samples, probabilities: bool = False) -> Iterator[np.ndarray]:
+        """The predictions for what `read` gave, a batch at a time."""
+        if probabilities and self.task.targets == "continuous":
             raise NasxError(f"This {self.task.kind} task has no probabilities. Use predict.")
-        return self._outputs(x)
+        (model, device), step = self._working_model, inference_batch(self.task.signature)
+        for start in range(0, len(samples), step):
+            batch = samples.read(slice(start, start + step))
+            check_finite(batch.x[:], "x", start)
+            with predicting(model):
+                outputs = model(self.task.raw_inputs(batch).to(device)).cpu().numpy()
+            yield outputs if probabilities else decide(self.task, outputs)
 
     def export(self, path: str | Path, format: str | None = None) -> float:
         """Write the model as onnx, pt2 or python. Returns its largest difference from this run's predictions."""
-        return export(self._folded(), self.task, Path(path), format, self._outputs)
+        predict = self.predict if self.task.targets == "continuous" else self.predict_proba
+        return export(self._folded(), self.task, Path(path), format, predict)
 
     def _folded(self) -> Predictor:
         return Predictor(self.task, fold(self.model.network)).eval()
@@ -92,16 +115,6 @@ class Run:
         model = self._folded().to(device)
         # Transforms would let rounding errors from later steps into a causal prediction.
         if not signature.causal:
-            example = torch.zeros(inference_batch(signature.size), signature.channels, *signature.size, device=device)
-            model.network = accelerated(model.network, example, by_estimate)
+            example = torch.zeros(2, signature.channels, *signature.size, device=device)
+            model.network = accelerated(model.network, example, by_estimate, inference_batch(signature))
         return model, device
-
-    def _outputs(self, source: Any) -> np.ndarray:
-        x = read_inputs(source, self.config.task)
-        self.task.check_shape(x, "x")
-        check_inputs(x, "x")
-        model, device = self._working_model
-        step = inference_batch(self.task.signature.size)
-        with predicting(model):
-            batches = (self.task.raw_inputs(x[start : start + step], "x") for start in range(0, len(x), step))
-            return np.concatenate([model(batch.to(device)).cpu().numpy() for batch in batches])

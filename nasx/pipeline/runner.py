@@ -1,29 +1,37 @@
 """`nasx.run`: from data and settings to a finished run."""
 
+import errno
 import hashlib
 import json
 import math
 import secrets
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
 from nasx import __version__
-from nasx.core.errors import NasxError, import_extra
+from nasx.core.errors import NasxError
+from nasx.data.samples import Data
+from nasx.data.sources import read_data, read_held_out
+from nasx.datasets.catalog import built_in, load_built_in
+from nasx.ops import memory
 from nasx.pipeline.config import Config, resolve
 from nasx.pipeline.folder import Record, RunFolder
 from nasx.pipeline.journal import Journal
 from nasx.pipeline.pipeline import Pipeline
+from nasx.pipeline.plan import Plan
+from nasx.pipeline.preflight import preflight
 from nasx.pipeline.result import Run
 from nasx.pipeline.summary import show_result, show_task
 from nasx.stages.workbench import Workbench
 from nasx.tasks.problem import Problem, pose
-from nasx.tasks.sources import read_data
 from nasx.training.hardware import Hardware
+from nasx.training.team import Team
 
 
 def run(
@@ -40,42 +48,78 @@ def run(
     `data` and `test` are each a path, a built-in task's name, (x, y), (x, y, groups), a dict of arrays or a torch
     Dataset. `settings` are laid over `config`: budget="10m", seed=1, space="dash", task={"metric": "auroc"}.
     """
-    return execute(data, test, out, resolve(config, settings), Console(quiet=quiet), time.monotonic())
+    resolved = resolve(config, settings, built_in(data))
+    return Run(execute(data, test, out, resolved, Console(quiet=quiet), time.monotonic()), trust=True)
 
 
-def execute(data: Any, test: Any, out: str | Path | None, config: Config, console: Console, started: float) -> Run:
-    samples = read_data(data, test, config.task)
+def execute(
+    data: Any, test: Any, out: str | Path | None, config: Config, console: Console, started: float
+) -> RunFolder:
+    team = Team.join()
+    console = console if team.leads else Console(quiet=True)
+    samples = _read(data, test, config, console)
     problem = pose(samples, config.task, config.seed)
+    if len(set(team.gathered((problem.digest, str(_request(config)))))) > 1:
+        raise NasxError("The processes of this run were given different data or settings.")
     record = Record(
         version=__version__,
         id=secrets.token_hex(8),
-        data=samples.fingerprint(),
+        data=problem.digest,
+        generated=samples.generated,
+        notes=problem.notes,
         request=config.as_data(),
         task=problem.task,
+        methods=config.methods,
     )
-    del samples
-    folder = RunFolder(Path(out) if out else _default_folder(data, record))
-    if not _earlier(folder, record).finished:
-        hardware = Hardware.choose(config.device, config.precision, problem.task.targets == "continuous")
+    folder = RunFolder(Path(out) if out else _default_folder(data, record.data, config))
+    if not team.from_leader(lambda: _earlier(folder, record, config).finished):
+        hardware = Hardware.choose(config.device, config.precision, problem.task.targets == "continuous", team)
         bench = Workbench(problem, hardware, config.batch_size or _batch_size(problem), config.seed)
         show_task(console, config, bench)
-        if config.wandb.project:
-            import_extra("wandb", "wandb")
-        pipeline = Pipeline(config, bench)
-        with folder.locked():
+        try:
+            _work(Plan(config, bench), folder, record, console, started)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise NasxError(
+                f"The disk of {folder.path} is full. Make room, and the same command resumes the run."
+            ) from None
+        finally:
+            memory.release()
+    team.from_leader(lambda: show_result(console, folder.read_record(), str(folder.path)))
+    return folder
+
+
+def _read(data: Any, test: Any, config: Config, console: Console) -> Data:
+    if name := built_in(data):
+        samples = load_built_in(name, config.data, console)
+    elif config.differs("data"):
+        raise NasxError("--data and the settings under `data` are only for built-in tasks.")
+    else:
+        samples = read_data(data, config.task)
+    return samples if test is None else replace(samples, test=read_held_out(test, config.task, samples.form))
+
+
+def _work(plan: Plan, folder: RunFolder, new: Record, console: Console, started: float) -> None:
+    checked, team = preflight(plan), plan.bench.hardware.team
+    with ExitStack() as held:
+
+        def claim() -> Record:
+            held.enter_context(folder.locked())
             # Another command may have got further while this one was setting up.
-            if not (record := _earlier(folder, record)).finished:
-                if folder.record.exists():
+            if not (record := _earlier(folder, new, plan.config)).finished:
+                if record is not new:
                     console.print(f"Resuming {folder.path}", markup=False, highlight=False)
+                folder.tidy()
                 folder.write_record(record)
-                with closing(Journal(folder, record, config, console, started)) as journal:
-                    pipeline.run(journal)
-    result = Run(folder, trust=True)
-    show_result(console, result.record, str(folder.path))
-    return result
+            return record
+
+        if not (record := team.from_leader(claim)).finished:
+            journal = held.enter_context(closing(Journal(folder, record, plan.config, console, started, team)))
+            Pipeline(plan, checked, journal).run()
 
 
-def _earlier(folder: RunFolder, new: Record) -> Record:
+def _earlier(folder: RunFolder, new: Record, config: Config) -> Record:
     """The record of this same run from an earlier command, or `new` if the folder is unused."""
     if folder.is_free():
         return new
@@ -84,9 +128,14 @@ def _earlier(folder: RunFolder, new: Record) -> Record:
     old = folder.read_record()
     if old.data != new.data:
         raise NasxError(f"{folder.path} holds a run on other data. Choose another --out.")
-    for difference in _differences(Config.parse(old.request).as_data(), new.request):
+    for difference in _differences(_request(Config.parse(old.request)), _request(config)):
         raise NasxError(f"{folder.path} holds a run with other settings ({difference}). Choose another --out.")
     return old
+
+
+def _request(config: Config) -> dict[str, Any]:
+    """The settings that make a run what it is. Where its files lie is not one."""
+    return config.changed(data=config.data.changed(folder=None)).as_data()
 
 
 def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
@@ -97,9 +146,9 @@ def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
         yield f"{path[1:]} was {old}, not {new}"
 
 
-def _default_folder(data: Any, record: Record) -> Path:
-    digest = hashlib.sha256(json.dumps([record.data, record.request]).encode()).hexdigest()
-    return Path("runs", f"{Path(data).stem if isinstance(data, str | Path) else 'run'}-{digest[:6]}")
+def _default_folder(data: Any, data_digest: str, config: Config) -> Path:
+    digest = hashlib.sha256(json.dumps([data_digest, _request(config)]).encode()).hexdigest()
+    return Path("runs", f"{Path(data).name.split('.')[0] if isinstance(data, str | Path) else 'run'}-{digest[:6]}")
 
 
 def _batch_size(problem: Problem) -> int:

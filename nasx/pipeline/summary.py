@@ -31,9 +31,12 @@ def show_task(console: Console, config: Config, bench: Workbench) -> None:
     names = ", ".join(map(repr, labels[:_SHOWN_LABELS])) + ", ..." * (len(labels) > _SHOWN_LABELS)
     test = f"{len(problem.test):,} test" if problem.test else "no test data"
     space = getattr(config.space, "wiring", config.space.kind)
+    size = " x ".join(map(str, signature.size))
+    if (lengths := problem.whole.samples.lengths) is not None:
+        size = f"{lengths.min()} to {lengths.max()}"
     rows = {
         "kind": task.kind,
-        "inputs": f"{signature.dims}D, size {' x '.join(map(str, signature.size))}, channels {signature.channels}",
+        "inputs": f"{signature.dims}D, size {size}, channels {signature.channels - task.ragged}",
         **({"classes": f"{len(labels)}: {names}"} if labels else {"outputs": f"{signature.outputs} {task.targets}"}),
         "metric": task.metric,
         "split": f"{len(problem.train):,} train, {len(problem.validation):,} validation {problem.split_method}, {test}",
@@ -41,6 +44,8 @@ def show_task(console: Console, config: Config, bench: Workbench) -> None:
         "device": str(bench.hardware),
     }
     show_rows(console, "Task", rows)
+    for note in problem.notes:
+        console.print(Text(f"Note: {note}", "yellow"))
 
 
 def show_cost(console: Console, stage: str, runs: int, steps: int, seconds: Mapping[str, float], first: bool) -> None:

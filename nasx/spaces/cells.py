@@ -39,6 +39,15 @@ class CellSpace(Space, Graph):
         found = next((module for module in supernet.modules() if isinstance(module, CellSupernet)), None)
         return None if found is None else architecture_of(found.derive(), found.graph)
 
+    def costliest(self, supernet: nn.Module) -> Architecture:
+        """The operation with the most weights, on every edge."""
+        heaviest = max(self.searched, key=lambda own: sum(p.numel() for p in own.module(1, 8, 1, False).parameters()))
+        graph, cells = unpacked(super().costliest(supernet))
+        for kind, cell in cells.items():
+            nodes = tuple(tuple((heaviest.name, source) for _, source in edges) for edges in cell.nodes)
+            cells[kind] = cell.changed(nodes=nodes)
+        return architecture_of(cells, graph)
+
     @classmethod
     def build(cls, architecture: Architecture, model: nn.Module, example: Tensor) -> nn.Module:
         """`model` is the supernet, or any network of cells: it gives the depth, the width and the outputs."""

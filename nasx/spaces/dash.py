@@ -1,6 +1,7 @@
 """DASH: a kernel size and a dilation for each convolution of a backbone (Section 10.3)."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -67,16 +68,13 @@ class Dash(BackboneSpace):
 
     @classmethod
     def derive(cls, supernet: nn.Module) -> Architecture | None:
-        layers = {}
-        for path, layer in supernet.named_modules():
-            if isinstance(layer, AggregatedConv):
-                best = layer.kernels[layer.choice.best()]
-                layers[path] = {
-                    "kernel_size": best.kernel_size[0],
-                    "dilation": best.dilation[0],
-                    "causal": layer.causal,
-                }
-        return {"space": "dash", "layers": layers} if layers else None
+        return chosen(supernet, lambda layer: layer.choice.best())
+
+    def costliest(self, supernet: nn.Module) -> Architecture:
+        def largest(layer: AggregatedConv) -> int:
+            return max(range(len(layer.kernels)), key=lambda i: (layer.tap_counts[i], layer.kernels[i].extent))
+
+        return chosen(supernet, largest) or {}
 
     @classmethod
     def build(cls, architecture: Architecture, model: nn.Module, example: Tensor) -> nn.Module:
@@ -99,6 +97,20 @@ class Dash(BackboneSpace):
         return {
             path: f"size {k['kernel_size']}, dilation {k['dilation']}" for path, k in architecture["layers"].items()
         }
+
+
+def chosen(supernet: nn.Module, pick: Callable[[AggregatedConv], int]) -> Architecture | None:
+    """The architecture that has the candidate of each layer that `pick` gives."""
+    layers = {}
+    for path, layer in supernet.named_modules():
+        if isinstance(layer, AggregatedConv):
+            kernel = layer.kernels[pick(layer)]
+            layers[path] = {
+                "kernel_size": kernel.kernel_size[0],
+                "dilation": kernel.dilation[0],
+                "causal": layer.causal,
+            }
+    return {"space": "dash", "layers": layers} if layers else None
 
 
 def discretize(supernet: nn.Module, example: Tensor) -> nn.Module:

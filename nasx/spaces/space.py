@@ -45,6 +45,12 @@ class Space(Settings):
     def derive(cls, supernet: nn.Module) -> Architecture | None:
         """The architecture that the supernet prefers, or None if it is of another kind."""
 
+    def costliest(self, supernet: nn.Module) -> Architecture:
+        """The architecture that needs the most memory."""
+        architecture = self.derive(supernet)
+        assert architecture is not None
+        return architecture
+
     @classmethod
     @abstractmethod
     def build(cls, architecture: Architecture, model: nn.Module, example: Tensor) -> nn.Module:

@@ -68,6 +68,7 @@ class ArchitectureOptimizer(OptimizerSettings):
             start,
             partial(self.adjust_gradients, list(choices(supernet).values())),
             self.clipped,
+            skips_overflows=on_simplex,
         )
 
     def adjust_gradients(self, all_choices: Iterable[Choice]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 
 from nasx.cells import notation
@@ -10,6 +11,7 @@ from nasx.cells.graph import Cells
 from nasx.cells.supernet import CellSupernet
 from nasx.stages.workbench import Workbench
 from nasx.surgery.sites import clone
+from nasx.tasks.losses import mean_loss
 
 Table = Callable[[Cells], float | None]
 
@@ -30,15 +32,17 @@ def validation_losses(bench: Workbench, supernet: CellSupernet, candidates: list
     for module in probe.modules():
         if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
             module.train()
-    count = max(1, len(split) // bench.batch_size)
-    inputs, targets = bench.preprocessed(split.x).tensor_split(count), split.y.tensor_split(count)
+    batches = np.array_split(np.arange(len(split)), max(1, len(split) // bench.batch_size))
 
     @torch.no_grad()
     def loss(cells: Cells | None) -> float:
+        total = 0.0
         with probe.pinned(cells):
-            batches = zip(inputs, targets, strict=True)
-            total = sum(len(y) * task.loss_of(probe(x.to(bench.device)), y.to(bench.device)) for x, y in batches)
-        return float(total) / len(split)
+            for x, y in map(split.batch, batches):
+                total += len(y) * float(
+                    mean_loss(task, probe(bench.preprocessed(x).to(bench.device)), y.to(bench.device))
+                )
+        return total / len(split)
 
     return [loss(cells) for cells in candidates]
 

@@ -7,8 +7,7 @@ from nasx.backbones.backbone import Backbone
 from nasx.spaces.catalog import build
 from nasx.spaces.space import Architecture
 from nasx.stages.workbench import Workbench
-from nasx.surgery.acceleration import accelerate
-from nasx.tasks.problem import Split
+from nasx.tasks.split import Split
 from nasx.training.optimizers import Learner, make_optimizer
 from nasx.training.settings import Recipe
 from nasx.training.trainer import Trainer
@@ -22,7 +21,7 @@ class TrainSettings(Recipe):
 
 def make_network(bench: Workbench, architecture: Architecture, backbone: Backbone) -> nn.Module:
     network = bench.checked(build(architecture, bench.backbone(backbone), bench.example()), "The found network")
-    return accelerate(network.to(bench.device), bench.example().to(bench.device))
+    return bench.accelerated(network)
 
 
 def plain_trainer(bench: Workbench, network: nn.Module, recipe: Recipe, data: Split, steps: int) -> Trainer:

@@ -22,7 +22,7 @@ from nasx.spaces.space import Architecture, Space
 from nasx.stages.architecture_optimizer import ArchitectureOptimizer
 from nasx.stages.cell_search import Table, cell_details, conclude
 from nasx.stages.workbench import Workbench
-from nasx.tasks.problem import Split
+from nasx.tasks.split import Split
 from nasx.training.optimizers import Learner, make_optimizer
 from nasx.training.settings import Decay, Recipe
 from nasx.training.trainer import Trainer
@@ -90,8 +90,8 @@ def make_supernet(bench: Workbench, space: Space, backbone: Backbone, settings: 
 
 def search_trainer(bench: Workbench, supernet: nn.Module, settings: SearchSettings, data: Split, steps: int) -> Trainer:
     """Bilevel search gives half of `data` to each level, so validation data stays unseen for tuning."""
-    supernet.to(bench.device)
     bench = replace(bench, batch_size=settings.batch_size or bench.batch_size)
+    supernet = supernet.to(bench.device) if isinstance(supernet, CellSupernet) else bench.accelerated(supernet)
     weights = Learner(make_optimizer(split_parameters(supernet)[0], settings.optimizer), settings.schedule)
     if settings.sampling == "uniform":
         return bench.trainer(supernet, (bench.update(data, (weights,), settings),), steps)
@@ -100,7 +100,7 @@ def search_trainer(bench: Workbench, supernet: nn.Module, settings: SearchSettin
         return bench.trainer(supernet, (bench.update(data, (weights, architecture), settings),), steps)
     outer = inner = data
     if settings.bilevel:
-        outer, inner = (Split(data.x[rows], data.y[rows]) for rows in torch.randperm(len(data)).tensor_split(2))
+        outer, inner = (data.take(rows.numpy()) for rows in torch.randperm(len(data)).tensor_split(2))
     updates = bench.update(outer, (architecture,), settings, "architecture"), bench.update(inner, (weights,), settings)
     return bench.trainer(supernet, updates, steps, one_at_random=settings.updates == "stochastic")
 

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Literal, Self, TypeVar
 
 import optuna
@@ -50,25 +51,35 @@ def applied(candidate: Candidate, recipe: R, backbone: Backbone) -> tuple[R, Bac
     return recipe.changed(optimizer=optimizer), backbone.parse(backbone.model_dump() | dropout, "tune.values.")
 
 
-def tune(settings: TuneSettings, seed: int, error_of: Callable[[int, Candidate], float]) -> Candidate | None:
-    """The candidate with the lowest error, the earliest if they tie, or None if every trial diverged."""
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(2, settings.count // 3))
-        study = optuna.create_study(sampler=sampler)
-    finally:
-        optuna.logging.set_verbosity(verbosity)
-    for candidate in settings.grid() if settings.sampler == "grid" else ():
-        study.enqueue_trial(candidate)
+def tune(
+    settings: TuneSettings, seed: int, errors_of: Callable[[list[Candidate]], list[float]], at_once: int = 1
+) -> Candidate | None:
+    """The candidate with the lowest error, the earliest if they tie, or None if every trial diverged.
+
+    `errors_of` gets all the candidates so far: a grid in one go, and TPE's `at_once` more each time.
+    """
+    candidates = settings.grid()[: settings.count] if settings.sampler == "grid" else []
+    errors = errors_of(candidates) if candidates else []
     distributions: dict[str, optuna.distributions.BaseDistribution] = {
         knob: optuna.distributions.FloatDistribution(min(values), max(values), log=min(values) > 0)
         for knob, values in settings.ranges.items()
     }
-    results = []
-    for number in range(settings.count):
-        trial = study.ask(distributions)
-        results.append((error_of(number, trial.params), number, trial.params))
-        study.tell(trial, results[-1][0])
-    error, _, best = min(results)
-    return best if error < math.inf else None
+    with quiet_optuna():
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(2, settings.count // 3))
+        study = optuna.create_study(sampler=sampler)
+        while (left := settings.count - len(candidates)) > 0:
+            trials = [study.ask(distributions) for _ in range(min(left, at_once))]
+            errors = errors_of(candidates := candidates + [trial.params for trial in trials])
+            for trial in trials:
+                study.tell(trial, errors[trial.number])
+    return candidates[errors.index(min(errors))] if min(errors) < math.inf else None
+
+
+@contextmanager
+def quiet_optuna() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

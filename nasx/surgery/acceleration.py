@@ -1,6 +1,8 @@
 """Run a network's own convolutions through the engine, each by its fastest method and in the best layout."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +22,8 @@ from nasx.surgery.sites import Site, clone, observe
 Choose = Callable[[Workload, bool], str]
 # BatchNorm is slower with fewer channels last than fill a vector.
 _FEWEST_CHANNELS_LAST = 16
+# With smaller activations, the calls that change the layout cost more than it gains.
+_FEWEST_VALUES = 2**16
 
 
 class _OnEngine(EngineLayer):
@@ -73,24 +77,35 @@ def by_estimate(work: Workload, channels_last: bool) -> str:
     return cheapest(work)
 
 
-def accelerated(network: nn.Module, example: Tensor, choose: Choose) -> nn.Module:
-    network = clone(network)
+def accelerated(network: nn.Module, example: Tensor, choose: Choose, batch: int | None = None) -> nn.Module:
+    """For batches like `example`, but of `batch` samples."""
+    network, classes = clone(network), {}
     for layer in network.modules():
         if fast := _FAST.get(parametrize.type_before_parametrizations(layer)):
             # Changing the class keeps hooks, tied weights and the state_dict. A parametrized layer has its own class.
-            own = type(layer)
+            own = classes[layer] = type(layer)
             layer.__class__ = fast if own in _FAST else type(own.__name__, (fast,), dict(vars(own)))
             vars(layer)["as_torch_does"] = True
-    sites = [site for site in observe(network, example, (EngineLayer,)) if site.shapes]
-    last = _put_channels_last(network, sites, example)
-    for site in sites:
-        layer = site.module
-        assert isinstance(layer, EngineLayer)
-        works = {layer.workload(shape, next(layer.parameters()).device) for shape in site.shapes}
-        layer.chosen = {work: choose(work, last and work.in_channels >= _FEWEST_CHANNELS_LAST) for work in works}
+    sites = {site.module: site for site in observe(network, example, (EngineLayer,)) if site.shapes}
+    works = {
+        layer: _workloads(layer, site, (batch or len(example)) / len(example))
+        for layer, site in sites.items()
+        if isinstance(layer, EngineLayer)
+    }
+    last = _put_channels_last(network, works, example)
+    for layer, own_works in works.items():
+        layer.chosen = {work: choose(work, last and work.in_channels >= _FEWEST_CHANNELS_LAST) for work in own_works}
         if isinstance(layer, _OnEngine):
-            layer.as_torch_does = set(layer.chosen.values()) == {"direct"} and not _has_dead_taps(site, layer)
+            layer.as_torch_does = set(layer.chosen.values()) == {"direct"} and not _has_dead_taps(sites[layer], layer)
+    for layer, own in classes.items():
+        if vars(layer)["as_torch_does"] and not last:
+            layer.__class__ = own
     return network
+
+
+def _workloads(layer: EngineLayer, site: Site, growth: float) -> set[Workload]:
+    works = (layer.workload(shape, next(layer.parameters()).device) for shape in site.shapes)
+    return {replace(work, batch=max(1, round(work.batch * growth))) for work in works}
 
 
 def _has_dead_taps(site: Site, layer: _OnEngine) -> bool:
@@ -100,11 +115,14 @@ def _has_dead_taps(site: Site, layer: _OnEngine) -> bool:
     )
 
 
-def _put_channels_last(network: nn.Module, sites: list[Site], example: Tensor) -> bool:
+def _put_channels_last(network: nn.Module, works: dict[EngineLayer, set[Workload]], example: Tensor) -> bool:
     """Convolutions and BatchNorm prefer it, but a model that calls `view` on its activations may not take it."""
-    layers = [site.module for site in sites if isinstance(site.module, EngineLayer)]
-    wide = [layer for layer in layers if layer.kernels[0].out_channels >= _FEWEST_CHANNELS_LAST]
-    if len(wide) < 2 or any(layer.kernels[0].groups > 1 and not isinstance(layer, Conv) for layer in layers):
+    wide = [layer for layer in works if layer.kernels[0].out_channels >= _FEWEST_CHANNELS_LAST]
+    values = [
+        w.batch * w.out_channels * math.prod(a.outputs for a in w.stencil) for layer in wide for w in works[layer]
+    ]
+    depthwise_search = any(layer.kernels[0].groups > 1 and not isinstance(layer, Conv) for layer in works)
+    if len(wide) < 2 or sum(values) < _FEWEST_VALUES * len(values) or depthwise_search:
         return False
     for layer in wide:
         layer.channels_last = True

@@ -3,73 +3,113 @@
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from nasx.core.errors import NasxError
-from nasx.tasks.metrics import default_metric, metric_for
-from nasx.tasks.samples import Samples
-from nasx.tasks.settings import DENSE_KINDS, Channels, Kind, TaskSettings
-from nasx.tasks.task import Scale, Targets, Task, channels_first, inner_shape
+from nasx.data.rows import Array, spans
+from nasx.data.samples import Data, Samples
+from nasx.data.settings import DENSE_KINDS, Channels, Kind, TaskSettings
+from nasx.tasks.metrics import metric_for, reported_metrics
+from nasx.tasks.scale import Scale
+from nasx.tasks.task import Targets, Task, channels_first, inner_shape, length_axis
 
 _MOST_INFERRED_CLASSES = 1000
 
 
-def infer_task(samples: Samples, settings: TaskSettings) -> Task:
+def infer_task(data: Data, channels: Channels, settings: TaskSettings) -> Task:
     """The task, without its scales, which have to wait for the validation split."""
-    x, y = samples.x, samples.x if samples.y is None else samples.y
-    channels = _input_channels(x, settings)
+    samples, x = data.train, data.train.x
+    all_y = x if samples.y is None else samples.y
+    y = all_y if isinstance(all_y, np.ndarray) else getattr(samples.excerpt(), "x" if samples.y is None else "y")
     size = inner_shape(x.shape[1:], channels)[1:]
     if not 1 <= len(size) <= 3:
         raise NasxError(f"With task.channels={channels}, x of shape {x.shape} has {len(size)} axes. nasx takes 1 to 3.")
-    kind = settings.kind or _kind(y, size, channels, samples.name)
+    kind = settings.kind or data.kind or _kind(y, size, channels, samples.name)
     if kind == "next_step" and (len(size) > 1 or size[0] < 2):
         raise NasxError(f"A next_step task needs sequences of 2 steps or more, but x has shape {x.shape}.")
-    if samples.lengths is not None and kind != "next_step":
-        raise NasxError(
-            f"{samples.name} has `lengths`, which only next_step tasks use. Remove it to train on the padding."
-        )
     target_channels = _target_channels(y, kind, size, channels)
-    targets = _targets(y, kind, target_channels, settings)
-    labels = np.unique(y).tolist() if targets == "categorical" else None
+    known = y if settings.ignore is None else np.where(y == settings.ignore, y.flat[(y != settings.ignore).argmax()], y)
+    targets = _targets(known, kind, target_channels, settings)
+    labels = (
+        list(range(data.vocabulary))
+        if data.vocabulary
+        else _labels(all_y, settings)
+        if targets == "categorical"
+        else None
+    )
     if labels and inner_shape(y.shape[1:], target_channels)[0] > 1:
         raise NasxError(
             f"A {kind} task takes one label a prediction, but y has shape {y.shape}. If one-hot, use argmax."
         )
-    if (y == y[:1]).all() and (labels is None or len(labels) == 1):
+    if len(labels) == 1 if labels else (y == y[:1]).all():
         what = f"only one class, {labels[0]!r}" if labels else "the same value for every sample"
         raise NasxError(f"y in {samples.name} has {what}, so there is nothing to learn.")
     loss = settings.loss or ("mse" if targets == "continuous" else "cross_entropy")
     if (loss == "cross_entropy") == (targets == "continuous"):
         raise NasxError(f"task.loss={loss} does not suit a {kind} task with {targets} targets.")
-    metric = settings.metric or default_metric(kind, targets)
-    metric_for(metric, targets)
+    metric = settings.metric or reported_metrics(kind, targets)[0]
+    for name in (metric, *settings.also):
+        metric_for(name, targets)
+    ragged, shape = kind != "next_step" and (samples.lengths is not None or bool(settings.length)), list(x.shape[1:])
+    if ragged:
+        if kind in DENSE_KINDS or len(size) > 1:
+            raise NasxError(
+                f"{samples.name} has different lengths, which a {len(size)}D {kind} task cannot use. Pad them."
+            )
+        shape[length_axis(channels) - 1] = settings.length or max(
+            2, size[0] if samples.lengths is None else int(samples.lengths.max())
+        )
+    _check_all_apply(settings, kind, targets, ragged)
     return Task(
         kind=kind,
         targets=targets,
         metric=metric,
         loss=loss,
-        input_shape=x.shape[1:],
+        input_shape=tuple(shape),
         input_channels=channels,
         target_shape=y.shape[1:],
         target_channels=target_channels,
         labels=labels,
-        tokens=bool(labels) and samples.y is None,
+        tokens=bool(labels) and kind == "next_step" and (samples.y is None or data.vocabulary is not None),
+        ragged=ragged,
+        also=settings.also,
+        positive_weight=settings.positive_weight,
+        ignore=settings.ignore,
+        form=data.form,
     )
 
 
-def fit_scales(task: Task, train: Samples) -> Task:
-    """Standardise each channel of the inputs and of continuous targets. Inputs of only 0 and 1 are left alone."""
-    scales: dict[str, Any] = {}
-    if not task.tokens and not _is_binary(train.x):
-        x = channels_first(task.raw_inputs(train.x, "x"), task.input_channels)
-        if train.lengths is not None:
-            x = x.masked_fill(torch.arange(x.shape[-1]) >= torch.tensor(train.lengths).view(-1, 1, 1), torch.nan)
-        _check_resolution(train.x, task.input_channels, f"x in {train.name}")
-        scales["input_scale"] = _scale(x)
+def _labels(y: Array, settings: TaskSettings) -> list[Any]:
+    found = np.unique(np.concatenate([np.unique(y[part]) for part in spans(y)])).tolist()
+    return [label for label in found if label != settings.ignore]
+
+
+def _check_all_apply(settings: TaskSettings, kind: Kind, targets: Targets, ragged: bool) -> None:
+    varies = ragged or kind == "next_step"
+    needs = {
+        "positive_weight": (targets == "binary", "several labels of 0 and 1"),
+        "ignore": (kind in DENSE_KINDS, "a target at each position"),
+        "length": (ragged, "one target for each sequence"),
+        "input_scaling": (settings.input_scaling != "position" or not varies, "inputs of one size"),
+        "target_scaling": (
+            targets == "continuous" and (settings.target_scaling != "position" or not varies),
+            "continuous targets of one size",
+        ),
+    }
+    for key, (holds, what) in needs.items():
+        if settings.differs(key) and not holds:
+            raise NasxError(f"task.{key} needs a task with {what}.")
+
+
+def fit_scales(task: Task, train: Samples, settings: TaskSettings) -> Task:
+    """Standardise the inputs and continuous targets. Inputs of only 0 and 1 are left alone."""
+    scales, train = dict[str, Any](), train.excerpt()
+    if not task.tokens and not _is_binary(train.x[:]):
+        x = channels_first(task.changed(ragged=train.lengths is not None).raw_inputs(train), task.input_channels)
+        _check_resolution(train.x[:], task.input_channels, f"x in {train.name}")
+        scales["input_scale"] = Scale.of(x, settings.input_scaling)
     if task.targets == "continuous":
-        _check_resolution(train.x if train.y is None else train.y, task.target_channels, f"y in {train.name}")
-        scales["target_scale"] = _scale(task.true_values(train))
+        scales["target_scale"] = Scale.of(task.true_values(train), settings.target_scaling)
+        _check_resolution((train.x if train.y is None else train.y)[:], task.target_channels, f"y in {train.name}")
     return task.changed(**scales)
 
 
@@ -85,31 +125,6 @@ def _check_resolution(values: np.ndarray, channels: Channels, name: str) -> None
         raise NasxError(
             f"{name} has a channel that varies too little for float32 at its size. Subtract its mean first."
         )
-
-
-def _scale(values: Tensor) -> Scale:
-    channels = (channel[~channel.isnan()].double() for channel in values.unbind(1))
-    moments = [(float(channel.mean()), float(channel.std(correction=0))) for channel in channels]
-    # A constant channel has no spread but that of rounding.
-    return Scale(mean=tuple(m for m, _ in moments), std=tuple(s if s > 1e-12 * abs(m) else 1.0 for m, s in moments))
-
-
-def _input_channels(x: np.ndarray, settings: TaskSettings) -> Channels:
-    if settings.channels:
-        return settings.channels
-    if x.ndim == 2:
-        return "none"
-    if x.shape[-1] <= 4 < x.shape[1]:
-        raise NasxError(
-            f"x has shape {x.shape}, which looks as if its channels come last. If they do, set task.channels=last; "
-            f"if it has {x.shape[1]} channels, set task.channels=first."
-        )
-    if x.ndim == 3 and x.shape[1] == x.shape[2] >= 16:
-        raise NasxError(
-            f"x has shape {x.shape}. If these are images without a channel axis, set task.channels=none; "
-            f"if they are signals with {x.shape[1]} channels, set task.channels=first."
-        )
-    return "first"
 
 
 def _kind(y: np.ndarray, size: tuple[int, ...], channels: Channels, name: str) -> Kind:

@@ -1,67 +1,53 @@
 """Metrics, each computed once over a whole set."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
+from scipy.special import logit
 from sklearn import metrics
 
 from nasx.core.errors import NasxError, suggest
-from nasx.tasks.settings import Kind
-from nasx.tasks.task import Targets, relative_l2
+from nasx.data.settings import Kind
+from nasx.tasks import published_metrics as published
+from nasx.tasks.outcome import Arrays, Outcome
+from nasx.tasks.task import Targets
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """Probabilities or values beside the truth, as (samples, outputs, *size), padding included."""
-
-    all_predicted: np.ndarray
-    all_true: np.ndarray
-    targets: Targets
-
-    def _rows(self, values: np.ndarray) -> np.ndarray:
-        known = self.all_true[:, 0] >= 0 if self.targets == "categorical" else ~np.isnan(self.all_true[:, 0])
-        return np.moveaxis(values, 1, -1)[known]
-
-    def pair(self) -> tuple[np.ndarray, np.ndarray]:
-        """(true, predicted), with a row for each prediction and a column for each output."""
-        true, predicted = self._rows(self.all_true), self._rows(self.all_predicted)
-        return true == np.arange(predicted.shape[1]) if self.targets == "categorical" else true, predicted
-
-    def decisions(self) -> tuple[np.ndarray, np.ndarray]:
-        true, predicted = self._rows(self.all_true), self._rows(self.all_predicted)
-        if self.targets == "categorical":
-            return true[:, 0], predicted.argmax(1)
-        return true > 0.5, predicted > 0.5
+Finish = Callable[..., float]
 
 
 @dataclass(frozen=True)
 class Metric:
-    compute: Callable[[Outcome], float]
+    view: Callable[[Outcome], Arrays]
+    finish: Finish
+    """Takes the view's arrays for the whole set."""
     higher_is_better: bool
     targets: tuple[Targets, ...]
 
+    def compute(self, outcome: Outcome) -> float:
+        return self.finish(*self.view(outcome))
 
-def _ranking(score: Callable[[np.ndarray, np.ndarray], float]) -> Callable[[Outcome], float]:
-    def mean_over_labels(outcome: Outcome) -> float:
-        true, predicted = outcome.pair()
-        columns = [1] if outcome.targets == "categorical" and true.shape[1] == 2 else range(true.shape[1])
+    @property
+    def needs_groups(self) -> bool:
+        return self.view in (Outcome.grouped_decisions, Outcome.grouped_pair)
+
+
+def _ranking(score: Finish) -> Finish:
+    def mean_over_labels(true: np.ndarray, predicted: np.ndarray) -> float:
         # A label that is always or never present has no ranking to score.
-        scores = [score(true[:, c], predicted[:, c]) for c in columns if 0 < true[:, c].sum() < len(true)]
+        scores = [score(own, guess) for own, guess in zip(true.T, predicted.T, strict=True) if 0 < own.sum() < len(own)]
         return float(np.mean(scores)) if scores else math.nan
 
     return mean_over_labels
 
 
-def _per_label(ratio: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> Callable[[Outcome], float]:
-    def mean_over_labels(outcome: Outcome) -> float:
-        true, chosen = outcome.decisions()
-        if outcome.targets == "categorical":
-            counts = (
-                np.bincount(v, minlength=outcome.all_predicted.shape[1]) for v in (true[true == chosen], true, chosen)
-            )
+def _per_label(ratio: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> Finish:
+    def mean_over_labels(true: np.ndarray, chosen: np.ndarray) -> float:
+        if true.ndim == 1:
+            classes = max(true.max(), chosen.max()) + 1
+            counts = (np.bincount(v, minlength=classes) for v in (true[true == chosen], true, chosen))
         else:
             counts = (v.sum(0) for v in (true & chosen, true, chosen))
         with np.errstate(invalid="ignore"):
@@ -71,30 +57,71 @@ def _per_label(ratio: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
     return mean_over_labels
 
 
-def _nll(outcome: Outcome) -> float:
-    true, predicted = outcome.pair()
-    likelihoods = predicted[true] if outcome.targets == "categorical" else np.where(true, predicted, 1 - predicted)
-    return -np.log(likelihoods.clip(1e-15)).sum() / len(true)
+def _members(groups: np.ndarray) -> list[np.ndarray]:
+    places = np.unique(groups, axis=0, return_inverse=True)[1].ravel()
+    return np.split(places.argsort(kind="stable"), np.bincount(places).cumsum()[:-1])
 
 
-def _relative_l2(outcome: Outcome) -> float:
-    known = ~np.isnan(outcome.all_true)
-    return float(relative_l2(*(torch.tensor(np.where(known, v, 0)) for v in (outcome.all_predicted, outcome.all_true))))
+def _by_vote(finish: Finish) -> Finish:
+    """Each group gets the class that most of its samples get, or in a tie the one seen first."""
+
+    def of_groups(true: np.ndarray, chosen: np.ndarray, groups: np.ndarray) -> float:
+        members = _members(groups)
+        return finish(
+            *(np.array([Counter(v[rows].tolist()).most_common(1)[0][0] for rows in members]) for v in (true, chosen))
+        )
+
+    return of_groups
 
 
+def _by_mean_logit(finish: Finish) -> Finish:
+    def of_groups(true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> float:
+        members, logits = _members(groups), logit(predicted.clip(1e-300, 1 - 1e-16))
+        return finish(
+            np.stack([true[rows].max(0) for rows in members]), np.stack([logits[rows].mean(0) for rows in members])
+        )
+
+    return of_groups
+
+
+def _accuracy(true: np.ndarray, chosen: np.ndarray) -> float:
+    return float((true == chosen).mean())
+
+
+_recall = _per_label(lambda hits, true, chosen: hits / true)
+_f1 = _per_label(lambda hits, true, chosen: 2 * hits / (true + chosen))
+_iou = _per_label(lambda hits, true, chosen: hits / (true + chosen - hits))
+_auroc, _precision = _ranking(metrics.roc_auc_score), _ranking(metrics.average_precision_score)
+_CLASSES: tuple[Targets, ...] = ("categorical",)
 _LABELS: tuple[Targets, ...] = ("categorical", "binary")
+_VALUES: tuple[Targets, ...] = ("continuous",)
 METRICS = {
-    "accuracy": Metric(lambda o: np.equal(*o.decisions()).mean(), True, _LABELS),
-    "balanced_accuracy": Metric(_per_label(lambda hits, true, chosen: hits / true), True, ("categorical",)),
-    "macro_f1": Metric(_per_label(lambda hits, true, chosen: 2 * hits / (true + chosen)), True, _LABELS),
-    "mean_iou": Metric(_per_label(lambda hits, true, chosen: hits / (true + chosen - hits)), True, _LABELS),
-    "auroc": Metric(_ranking(metrics.roc_auc_score), True, _LABELS),
-    "average_precision": Metric(_ranking(metrics.average_precision_score), True, _LABELS),
-    "nll": Metric(_nll, False, _LABELS),
-    "rmse": Metric(lambda o: np.sqrt(metrics.mean_squared_error(*o.pair())), False, ("continuous",)),
-    "mae": Metric(lambda o: metrics.mean_absolute_error(*o.pair()), False, ("continuous",)),
-    "r2": Metric(lambda o: metrics.r2_score(*o.pair()), True, ("continuous",)),
-    "relative_l2": Metric(_relative_l2, False, ("continuous",)),
+    "accuracy": Metric(Outcome.decisions, _accuracy, True, _LABELS),
+    "top5_accuracy": Metric(Outcome.ranks, lambda ranks: (ranks < 5).mean(), True, _CLASSES),
+    "balanced_accuracy": Metric(Outcome.decisions, _recall, True, _CLASSES),
+    "macro_f1": Metric(Outcome.decisions, _f1, True, _LABELS),
+    "mean_iou": Metric(Outcome.decisions, _iou, True, _LABELS),
+    "auroc": Metric(Outcome.pair, _auroc, True, _LABELS),
+    "average_precision": Metric(Outcome.pair, _precision, True, _LABELS),
+    "nll": Metric(Outcome.surprises, np.mean, False, _LABELS),
+    "perplexity": Metric(Outcome.surprises, lambda nats: np.exp(nats.mean()), False, _CLASSES),
+    "rmse": Metric(Outcome.pair, lambda *pair: np.sqrt(metrics.mean_squared_error(*pair)), False, _VALUES),
+    "mae": Metric(Outcome.pair, metrics.mean_absolute_error, False, _VALUES),
+    "r2": Metric(Outcome.pair, metrics.r2_score, True, _VALUES),
+    "relative_l2": Metric(Outcome.relative_errors, np.mean, False, _VALUES),
+    "accuracy_by_group": Metric(Outcome.grouped_decisions, _by_vote(_accuracy), True, _CLASSES),
+    "macro_f1_by_group": Metric(Outcome.grouped_decisions, _by_vote(_f1), True, _CLASSES),
+    "average_precision_by_group": Metric(Outcome.grouped_pair, _by_mean_logit(_precision), True, _LABELS),
+    "mae8": Metric(published.distance_tiles, published.mae8, False, _VALUES),
+    "mae8_published": Metric(published.distance_tiles, published.lopsided_mae8, False, _VALUES),
+    "auroc_thresholded": Metric(published.thresholded_pixels, _recall, True, _CLASSES),
+    "false_negative_rate_by_batch": Metric(
+        published.missed_pixels, published.mean_of_batches(published.miss_rate, 4), False, _CLASSES
+    ),
+    "auroc_by_batch": Metric(Outcome.pair, published.mean_of_batches(_auroc, 512), True, _LABELS),
+    "ecg_f1_by_batch": Metric(
+        Outcome.decisions, published.rebalanced(published.mean_of_batches(_f1, 1024)), True, _CLASSES
+    ),
 }
 
 _REPORTED = {
@@ -111,12 +138,8 @@ def reported_metrics(kind: Kind, targets: Targets) -> list[str]:
     return [name for name in _REPORTED[kind] if targets in METRICS[name].targets]
 
 
-def default_metric(kind: Kind, targets: Targets) -> str:
-    return reported_metrics(kind, targets)[0]
-
-
 def metric_for(name: str, targets: Targets) -> Metric:
     suitable = {key: metric for key, metric in METRICS.items() if targets in metric.targets}
     if name not in suitable:
-        raise NasxError(f"task.metric={name} is not a metric for {targets} targets. {suggest(name, suitable)}")
+        raise NasxError(f"{name} is not a metric for {targets} targets. {suggest(name, suitable)}")
     return suitable[name]

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nasx.tasks.task import Scale, Task, channels_first
+from nasx.tasks.scale import Scale
+from nasx.tasks.task import Task, channels_first
 
 
 class Preprocess(nn.Module):
@@ -13,12 +14,17 @@ class Preprocess(nn.Module):
     mean: Tensor
     std: Tensor
     vocabulary: Tensor
+    places: Tensor
 
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.channels, self.tokens, self.scaled = task.input_channels, task.tokens, task.input_scale is not None
+        self.ragged = task.ragged
         if task.input_scale:
             _register(self, task.input_scale, task.signature.dims)
+        if task.ragged:
+            self.register_buffer("places", torch.arange(task.signature.size[0]).float(), persistent=False)
+            self.last_place = task.signature.size[0] - 1
         if task.tokens:
             self.register_buffer("vocabulary", torch.tensor(task.labels, dtype=torch.float32)[:, None])
 
@@ -26,7 +32,16 @@ class Preprocess(nn.Module):
         x = channels_first(x, self.channels)
         if self.tokens:
             return (x == self.vocabulary).type_as(self.vocabulary)
-        return (x - self.mean) / self.std if self.scaled else x * 1.0
+        x = (x - self.mean) / self.std if self.scaled else x * 1.0
+        return self._fitted(x) if self.ragged else x
+
+    def _fitted(self, x: Tensor) -> Tensor:
+        """Each sequence by itself: padded with zeros or, if too long, squeezed; and a channel that marks its steps."""
+        last = (~x[:, :1].isnan()).type_as(x).sum(2, keepdim=True) - 1
+        at = torch.minimum(self.places * (last / self.last_place).clamp_min(1), last).expand(-1, x.shape[1], -1)
+        before, after = x.gather(2, at.floor().long()), x.gather(2, at.ceil().long())
+        present = (self.places <= last).type_as(x)
+        return torch.cat([(before + (after - before) * (at - at.floor())) * present, present], 1)
 
 
 class ReadOut(nn.Module):
@@ -79,5 +94,5 @@ def decide(task: Task, values: np.ndarray) -> np.ndarray:
 
 
 def _register(module: nn.Module, scale: Scale, dims: int) -> None:
-    module.register_buffer("mean", torch.tensor(scale.mean).view(-1, *[1] * dims))
-    module.register_buffer("std", torch.tensor(scale.std).view(-1, *[1] * dims))
+    for name, values in zip(("mean", "std"), scale.like(torch.empty([0] * (dims + 2))), strict=True):
+        module.register_buffer(name, values.clone())

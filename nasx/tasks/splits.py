@@ -3,7 +3,7 @@
 import numpy as np
 
 from nasx.core.errors import NasxError
-from nasx.tasks.samples import Samples
+from nasx.data.samples import Samples
 from nasx.tasks.task import Task
 
 _FRACTION = 0.15

@@ -1,5 +1,6 @@
 """The device, and the precision used on it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from typing import Any, Literal
 import torch
 
 from nasx.core.errors import NasxError
-from nasx.tasks.problem import Split
+from nasx.tasks.split import Split
+from nasx.training.team import Team
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
@@ -17,42 +19,56 @@ Precision = Literal["auto", "float32", "bfloat16", "float16"]
 class Hardware:
     device: torch.device
     dtype: torch.dtype = torch.float32
+    team: Team = Team()  # noqa: RUF009 (frozen)
 
     @classmethod
-    def choose(cls, device: str = "auto", precision: Precision = "float32", continuous: bool = False) -> "Hardware":
+    def choose(
+        cls, device: str = "auto", precision: Precision = "float32", continuous: bool = False, team: Team | None = None
+    ) -> "Hardware":
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "cpu"
+        if device == "cuda" and team and team.size > 1:
+            device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
         kind, _, index = device.partition(":")
         if device != "cpu" and not (kind == "cuda" and (index or "0") in map(str, range(torch.cuda.device_count()))):
             raise NasxError(f"There is no device {device} here. Use auto, cpu, or cuda if torch sees a GPU.")
+        if team and index:
+            torch.cuda.set_device(int(index))
         if precision == "auto" and kind == "cuda":
             # bfloat16 keeps under three digits, too few to fit a field closely.
             coarse = not continuous and torch.cuda.is_bf16_supported(including_emulation=False)
             precision = "bfloat16" if coarse else "float16"
-        return cls(torch.device(device), getattr(torch, "float32" if precision == "auto" else precision))
+        return cls(
+            torch.device(device), getattr(torch, "float32" if precision == "auto" else precision), team or Team()
+        )
 
     def __str__(self) -> str:
         gpu = self.device.type == "cuda"
         name = torch.cuda.get_device_name(self.device) if gpu else f"CPU x {torch.get_num_threads()}"
-        return f"{name}, {str(self.dtype).removeprefix('torch.')}"
+        return f"{name}, {str(self.dtype).removeprefix('torch.')}" + f", {self.team.size} processes" * (
+            self.team.size > 1
+        )
 
     def autocast(self) -> torch.autocast:
         mixed = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed)
 
-    def hold(self, split: Split) -> Split:
-        """The split on the device, if it leaves plenty of room there."""
-        if self.device.type == "cuda" and split.x.nbytes + split.y.nbytes < torch.cuda.mem_get_info(self.device)[0] / 4:
-            return split.to(self.device)
-        return split
+    @contextmanager
+    def fast_products(self) -> Iterator[None]:
+        """Under mixed precision the transforms' results are rounded anyway, so a GPU may use TF32 for them."""
+        with gpu_precision("tf32") if self._gpus and self.dtype != torch.float32 else nullcontext():
+            yield
 
-    def random_state(self) -> list[torch.Tensor]:
-        return [torch.get_rng_state(), *(torch.cuda.get_rng_state(gpu) for gpu in self._gpus)]
+    def hold(self, split: Split) -> None:
+        """Keep the split on the device, if it leaves plenty of room there."""
+        if self._gpus:
+            split.hold_on(self.device, torch.cuda.mem_get_info(self.device)[0] / 4)
 
-    def restore_random_state(self, states: list[torch.Tensor]) -> None:
-        torch.set_rng_state(states[0])
-        for gpu, state in zip(self._gpus, states[1:], strict=False):
-            torch.cuda.set_rng_state(state, gpu)
+    def reseed(self, seed: int) -> None:
+        """torch.manual_seed takes as long as a small step's optimizer."""
+        torch.default_generator.manual_seed(seed)
+        if self._gpus:
+            torch.cuda.default_generators[torch.cuda.current_device()].manual_seed(seed)
 
     @contextmanager
     def seeded(self, seed: int) -> Iterator[None]:
@@ -64,6 +80,19 @@ class Hardware:
     @property
     def _gpus(self) -> list[torch.device]:
         return [self.device] if self.device.type == "cuda" else []
+
+
+@contextmanager
+def gpu_precision(precision: Literal["ieee", "tf32"]) -> Iterator[None]:
+    backends: list[Any] = [torch.backends.cudnn.conv, torch.backends.cuda.matmul]  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    for backend in backends:
+        backend.fp32_precision = precision
+    try:
+        yield
+    finally:
+        for backend, old in zip(backends, before, strict=True):
+            backend.fp32_precision = old
 
 
 @contextmanager

@@ -12,9 +12,9 @@ Decay = Annotated[float, Field(ge=0, lt=1)]
 
 
 class OptimizerSettings(Settings):
-    """`momentum` is Adam's first beta."""
+    """`momentum` is Adam's first beta, and RMSprop's smoothing constant."""
 
-    name: Literal["adamw", "adam", "sgd"] = "adamw"
+    name: Literal["adamw", "adam", "sgd", "rmsprop"] = "adamw"
     lr: PositiveFloat = 3e-3
     momentum: Decay = 0.9
     nesterov: bool = False
@@ -35,7 +35,21 @@ class Schedule(Settings):
     final: Fraction = 0.0
     """The part of the rate that a cosine or a line ends at."""
     milestones: tuple[Fraction, ...] = ()
-    factor: PositiveFloat = 0.2
+    factor: PositiveFloat | tuple[PositiveFloat, ...] = 0.2
+
+    @model_validator(mode="after")
+    def _a_factor_for_each_milestone(self) -> Self:
+        if isinstance(self.factor, tuple) and len(self.factor) != len(self.milestones):
+            raise ValueError("give one factor, or one for each milestone")
+        return self
+
+
+class Plateau(Settings):
+    """From `after` of the stage on, the rate drops if validation is no better than in any of the last `epochs`."""
+
+    epochs: PositiveInt = 3
+    after: Fraction = 0.0
+    factor: PositiveFloat = 0.1
 
 
 class Length(Settings):
@@ -58,3 +72,11 @@ class Recipe(Length):
     clip: PositiveFloat | None = None
     augment: Augmentation = Augmentation()
     label_smoothing: Decay = 0.0
+    loss_scale: PositiveFloat = 1.0
+    plateau: Plateau | None = None
+    keep: Literal["last", "best"] = "last"
+
+    @property
+    def watches(self) -> bool:
+        """Whether validation data steers the training."""
+        return self.plateau is not None or self.keep == "best"

@@ -1,21 +1,25 @@
 """The training loop. Retraining, single-level search and bilevel search differ only in their updates."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from nasx.core.errors import NasxError
 from nasx.core.outputs import WithAuxiliary
 from nasx.core.progress import Scheduled
+from nasx.tasks.losses import counted, mean_loss
 from nasx.tasks.predictor import Predictor
 from nasx.tasks.task import Task
 from nasx.training.batches import Batches
 from nasx.training.hardware import Hardware
 from nasx.training.optimizers import Learner
+from nasx.training.pieces import is_out_of_memory, planned_pieces
 from nasx.training.settings import Recipe
+from nasx.training.watching import Watcher
 
 
 class Diverged(NasxError):
@@ -32,7 +36,10 @@ class Update:
 
 
 class Trainer:
-    """A step takes each update in turn, or one of them at random. The last one taken gives the reported loss."""
+    """A step takes each update in turn, or one of them at random. The last one taken gives the reported loss.
+
+    All randomness is seeded anew by the step, so a checkpoint need not hold any.
+    """
 
     def __init__(
         self,
@@ -46,7 +53,13 @@ class Trainer:
         self.model, self.task, self.updates, self.steps, self.hardware = model, task, updates, steps, hardware
         self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
         self.step, self.one_at_random = 0, one_at_random
+        self.watcher: Watcher | None = None
+        self.pieces = 0
+        """How many pieces a batch is split into, once that is known."""
         self._losses = torch.zeros((), device=hardware.device)
+        self._scheduled = [module for module in model.modules() if isinstance(module, Scheduled)]
+        self._shared = torch.Generator()
+        hardware.team.share_state(model)
 
     @property
     def steps_per_epoch(self) -> int:
@@ -55,43 +68,46 @@ class Trainer:
     def run(self) -> Iterator[float | None]:
         """Train to the end. After each step, yield the mean loss if it ended an epoch, or else None."""
         self.model.train()
-        scheduled = [module for module in self.model.modules() if isinstance(module, Scheduled)]
         while self.step < self.steps:
-            for module in scheduled:
-                module.progress = self.step / self.steps
+            for module in self._scheduled:
+                module.progress, module.generator = self.step / self.steps, self._shared
             due = [update for update in self.updates if self._active(update)]
             if self.one_at_random:
-                due = [due[int(torch.randint(len(due), ()))]]
+                self._shared.manual_seed(self._seed(due[0], -1))
+                due = [due[int(torch.randint(len(due), (), generator=self._shared))]]
             self._losses += [self._take(update) for update in due][-1]
             self.step += 1
             yield self._close_epoch() if self.step % self.steps_per_epoch == 0 or self.step == self.steps else None
+        for module in self._scheduled:
+            module.generator = None
 
     def rehearse(self) -> None:
-        """Take one update, to turn what would stop the training into a message."""
-        try:
-            self.model.train()
-            self._take(self.updates[-1])
-        except (RuntimeError, ValueError) as error:
-            size = self.updates[-1].batches.size
-            raise NasxError(f"A training step fails with batch_size={size}: {error}") from error
+        """Take each update, to turn what would stop the training into a message."""
+        self.model.train()
+        for update in filter(self._active, self.updates):
+            try:
+                self._take(update)
+            except NasxError:
+                raise
+            except (RuntimeError, ValueError) as error:
+                raise NasxError(f"A training step fails with batch_size={update.batches.size}: {error}") from error
 
     def _active(self, update: Update) -> list[Learner]:
         return [learner for learner in update.learners if self.step >= learner.start * self.steps]
 
-    def _take(self, update: Update) -> torch.Tensor:
-        learners, recipe = self._active(update), update.recipe
+    def _seed(self, update: Update, stream: int) -> int:
+        return hash((update.batches.seed, self.step, 2 + stream)) % 2**32
+
+    def _take(self, update: Update) -> Tensor:
+        learners, team = self._active(update), self.hardware.team
+        parameters = [p for learner in learners for p in learner.parameters]
         x, y = (part.to(self.hardware.device, non_blocking=True) for part in update.batches[self.step])
-        with self.hardware.autocast():
-            outputs = self.model.network(recipe.augment(self.model.preprocess(x)))
-        heads = (
-            [(outputs.outputs, 1), (outputs.auxiliary, outputs.weight)]
-            if isinstance(outputs, WithAuxiliary)
-            else [(outputs, 1)]
-        )
-        loss = torch.stack(
-            [weight * self.task.loss_of(head, y, recipe.label_smoothing) for head, weight in heads]
-        ).sum()
-        self.scaler.scale(loss).backward(inputs=[p for learner in learners for p in learner.parameters])
+        self.pieces = self.pieces or planned_pieces(self.model.network, self.model.preprocess(x))
+        while (loss := self._gradients(update, parameters, x, y)) is None:
+            self.model.zero_grad()
+            self.pieces *= 2
+        if team.size > 1:
+            team.average([loss, *(p.grad for p in parameters if p.grad is not None)], counted(self.task, y))
         for learner in learners:
             self.scaler.unscale_(learner.optimizer)
             if learner.adjust_gradients:
@@ -99,34 +115,76 @@ class Trainer:
         if clip := update.recipe.clip:
             nn.utils.clip_grad_norm_([p for one in learners if one.clipped for p in one.parameters], clip)
         for learner in learners:
-            learner.set_rate(self.step, self.steps)
-            self.scaler.step(learner.optimizer)
+            learner.set_rate(self.step, self.steps, self.watcher.rate if self.watcher else 1)
+            # Loss scaling would ask the GPU whether the gradient is finite, which such an optimizer sees for itself.
+            learner.optimizer.step() if learner.skips_overflows else self.scaler.step(learner.optimizer)
             learner.optimizer.zero_grad()
         self.scaler.update()
-        return loss.detach()
-
-    def _close_epoch(self) -> float:
-        self.check_finite()
-        loss = float(self._losses) / ((self.step - 1) % self.steps_per_epoch + 1)
-        self._losses.zero_()
         return loss
 
-    def check_finite(self) -> None:
-        if not self._losses.isfinite():
+    def _gradients(self, update: Update, parameters: list[nn.Parameter], x: Tensor, y: Tensor) -> Tensor | None:
+        """Returns the loss, or None if memory ran out and smaller pieces may yet fit."""
+        self.hardware.reseed(self._seed(update, 1 + self.hardware.team.rank))
+        recipe, pieces, losses = update.recipe, min(self.pieces, len(x)), []
+        try:
+            x = recipe.augment(self.model.preprocess(x))
+            for inputs, targets in zip(x.tensor_split(pieces), y.tensor_split(pieces), strict=True):
+                # Every piece, in every process, draws the same architecture.
+                self._shared.manual_seed(self._seed(update, 0))
+                with self.hardware.fast_products():
+                    loss = self._loss(inputs, targets, recipe)
+                    if pieces > 1:
+                        loss = loss * counted(self.task, targets) / counted(self.task, y).clamp_min(1)
+                    self.scaler.scale(loss if recipe.loss_scale == 1 else loss * recipe.loss_scale).backward(
+                        inputs=parameters
+                    )
+                losses.append(loss.detach())
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            if pieces == len(x):
+                raise NasxError(
+                    "Even one sample is too large for the memory here. Use a smaller backbone or smaller inputs."
+                ) from None
+            return None
+        return sum(losses[1:], losses[0])
+
+    def _loss(self, x: Tensor, y: Tensor, recipe: Recipe) -> Tensor:
+        with self.hardware.autocast():
+            outputs = self.model.network(x)
+        if not isinstance(outputs, WithAuxiliary):
+            return mean_loss(self.task, outputs, y, recipe.label_smoothing)
+        main, auxiliary = (
+            mean_loss(self.task, head, y, recipe.label_smoothing) for head in (outputs.outputs, outputs.auxiliary)
+        )
+        return main + outputs.weight * auxiliary
+
+    def _close_epoch(self) -> float:
+        loss = float(self._losses) / ((self.step - 1) % self.steps_per_epoch + 1)
+        if not math.isfinite(loss) or (self.step == self.steps and not self.is_sound()):
             raise Diverged(f"The loss stopped being finite by step {self.step}.")
+        self._losses.zero_()
+        if self.watcher:
+            self.watcher.close_epoch(self.model, self.step / self.steps)
+        return loss
+
+    def is_sound(self) -> bool:
+        """Whether this state is worth keeping."""
+        return all(values.isfinite().all() for values in (self._losses, *self.model.parameters()))
 
     def state(self) -> dict[str, Any]:
         return {
             "step": self.step,
+            "pieces": self.pieces,
             "losses": self._losses,
             "model": self.model.state_dict(),
             "optimizers": [learner.optimizer.state_dict() for update in self.updates for learner in update.learners],
             "scaler": self.scaler.state_dict(),
-            "random": self.hardware.random_state(),
+            "watcher": self.watcher and self.watcher.state(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.step = state["step"]
+        self.step, self.pieces = state["step"], state["pieces"]
         self._losses.copy_(state["losses"])
         self.model.load_state_dict(state["model"])
         learners = (learner for update in self.updates for learner in update.learners)
@@ -134,4 +192,5 @@ class Trainer:
             learner.optimizer.load_state_dict(saved)
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
-        self.hardware.restore_random_state(state["random"])
+        if self.watcher:
+            self.watcher.restore(state["watcher"])

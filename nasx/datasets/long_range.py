@@ -1,11 +1,12 @@
-"""Built-in tasks that are generated, so that they need no download."""
-
-from collections.abc import Callable
+"""A small generated task, which needs no download."""
 
 import numpy as np
 
+from nasx.data.samples import Data, Samples
+from nasx.datasets.shelf import Shelf
 
-def long_range(count: int = 3000, length: int = 192, gap: tuple[int, int] = (52, 68)) -> dict[str, np.ndarray]:
+
+def long_range(shelf: Shelf, count: int = 3000, length: int = 192, gap: tuple[int, int] = (52, 68)) -> Data:
     """Noise with a peak and a dip, `gap` steps apart. The label says which of them comes first.
 
     Both stay clear of the ends, so a network whose receptive field cannot hold them both can only guess.
@@ -22,7 +23,4 @@ def long_range(count: int = 3000, length: int = 192, gap: tuple[int, int] = (52,
     x = sign[:, None] * (bump(first) - bump(first + distance)) + 0.2 * random.standard_normal((count, length))
     x, y = x[:, None].astype(np.float32), np.where(sign > 0, "peak first", "dip first")
     cut = count * 4 // 5
-    return {"x_train": x[:cut], "y_train": y[:cut], "x_test": x[cut:], "y_test": y[cut:]}
-
-
-EXAMPLES: dict[str, Callable[[], dict[str, np.ndarray]]] = {"long-range": long_range}
+    return Data(Samples("long-range", x[:cut], y[:cut]), test=Samples("long-range (test)", x[cut:], y[cut:]))

@@ -1,0 +1,1 @@
+"""Reading what the user passes as data, from memory or from disk."""

@@ -1,0 +1,1 @@
+"""The built-in tasks: their published files, splits and preprocessing."""

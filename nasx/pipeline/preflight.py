@@ -1,0 +1,46 @@
+"""Everything that can go wrong in a run's stages, tried before anything is written."""
+
+from dataclasses import dataclass, replace
+
+from nasx.cells.graph import Graph
+from nasx.cells.tables import open_table
+from nasx.core.errors import NasxError, import_extra
+from nasx.pipeline import trust
+from nasx.pipeline.plan import Plan
+from nasx.pipeline.trainers import Entry, make_trainer
+from nasx.spaces.space import skipped_layers
+from nasx.stages.cell_search import Table
+from nasx.stages.tune import applied
+from nasx.surgery.acceleration import by_estimate
+
+
+@dataclass(frozen=True)
+class Preflight:
+    table: Table | None
+    skipped: str
+    """The layers that the search leaves alone, and why."""
+    outside_code: list[str]
+
+
+def preflight(plan: Plan) -> Preflight:
+    """One step of the search, and one of the costliest network that it could find."""
+    config, bench = plan.config, replace(plan.bench, choose=by_estimate)
+    table, skipped, architecture = None, "", config.space.given
+    if config.wandb.project:
+        import_extra("wandb", "wandb")
+    if config.search.table:
+        if not isinstance(config.space, Graph) or "search" not in plan.runs:
+            raise NasxError("search.table needs a search in a cell space.")
+        table = open_table(config.search.table, config.space, config.search.table_data_set)
+    for candidate in config.tune.grid():
+        applied(candidate, config.train, config.backbone)
+    with bench.seeded("checks"):
+        if architecture is None:
+            trainer = make_trainer(plan, bench, "train" if plan.keeps_supernet else "search", Entry(), 1, warm_up=False)
+            trainer.rehearse()
+            skipped, architecture = skipped_layers(trainer.model.network), config.space.costliest(trainer.model.network)
+        if not plan.keeps_supernet:
+            dropout = {"dropout": max(config.tune.ranges["dropout"])} if "dropout" in config.tune.ranges else {}
+            trainer = make_trainer(plan, bench, "train", Entry(architecture, dropout), 1)
+            trainer.rehearse()
+    return Preflight(table, skipped, trust.outside_code(config.backbone, architecture))

@@ -1,0 +1,1 @@
+"""Running the thesis's tables, and writing them beside the published figures."""
