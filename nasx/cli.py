@@ -48,7 +48,7 @@ def run(
     from nasx.pipeline.config import parse_assignments, resolve
     from nasx.pipeline.runner import execute
 
-    given = {"space": space, "budget": budget, "seed": seed, "data.folder": folder}
+    given = {"space": space, "budget": budget, "seed": seed, "source.folder": folder}
     options = {key: value for key, value in given.items() if value is not None} | parse_assignments(settings or [])
     execute(data, test, out, resolve(config, options, built_in(data)), Console(), started)
 

@@ -1,5 +1,7 @@
 import os
 
+import pooch
+import published
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
@@ -33,6 +35,17 @@ def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
 
 
+@pytest.fixture(autouse=True)
+def no_downloads(monkeypatch):
+    download = pooch.HTTPDownloader.__call__
+
+    def only_from_loopback(downloader, url, *arguments):
+        assert url.startswith("http://127.0.0.1:"), f"A test tried to download {url}."
+        return download(downloader, url, *arguments)
+
+    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", only_from_loopback)
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Run the command line in this process: (exit status, standard output, standard error)."""
@@ -44,3 +57,8 @@ def cli(monkeypatch, capsys):
         return exit.value.code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture(scope="session")
+def published_files(tmp_path_factory):
+    return published.write_all(tmp_path_factory.mktemp("published"))

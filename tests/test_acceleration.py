@@ -13,9 +13,15 @@ from nasx.ops import choosing
 from nasx.ops.choosing import Chooser
 from nasx.ops.geometry import CONVS
 from nasx.ops.weighted_sum import weighted_sum
+from nasx.surgery import acceleration
 from nasx.surgery.acceleration import accelerated
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+
+
+@pytest.fixture(autouse=True)
+def small_networks_count(monkeypatch):
+    monkeypatch.setattr(acceleration, "_FEWEST_VALUES", 0)
 
 
 def assert_same_network(fast, model, x):
@@ -83,7 +89,7 @@ def test_a_machine_times_a_layer_once_and_a_stored_choice_comes_first(monkeypatc
     layer, x, timed = nn.Conv1d(64, 64, 11), torch.randn(32, 64, 300), []
 
     def method(chooser):
-        (name,) = accelerated(layer, x, chooser).chosen.values()
+        (name,) = vars(accelerated(layer, x, chooser))["chosen"].values()
         return name
 
     monkeypatch.setattr(choosing, "_fastest", lambda work, rivals, last: timed.append(rivals) or rivals[len(timed)])

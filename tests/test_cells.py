@@ -259,7 +259,8 @@ def test_the_three_stage_protocol_selects_on_validation_data_and_repeats():
     run = cell_run(toy("text labels")[0], config="three-stage", **settings, **{"task.metric": "nll"})
     searches = run.record.searches
     assert len({search.architecture["notation"] for search in searches}) == 3
-    assert run.architecture == min(searches, key=lambda search: search.trial.scores["nll"]).architecture
+    losses = [trial.scores["nll"] for trial in run.record.trials.values()]
+    assert run.architecture == searches[losses.index(min(losses))].architecture
     assert run.scores == run.record.repeats[0] != run.record.repeats[1]
 
 

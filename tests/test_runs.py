@@ -8,19 +8,17 @@ import torch
 import yaml
 from sklearn.metrics import f1_score
 from torch import nn
-from toys import KINDS, QUICK_ARGUMENTS, quick_run, toy
+from toys import KINDS, QUICK_ARGUMENTS, quick_run, toy, weights
 
 import nasx
 from nasx.pipeline import budget, journal
 from nasx.pipeline.config import resolve
 from nasx.pipeline.folder import RunFolder
 from nasx.training import evaluation
+from nasx.training.settings import Recipe
+from nasx.training.watching import Watcher
 
 DATA = toy("text labels")[0]
-
-
-def weights(run):
-    return (run.path / "model.safetensors").read_bytes()
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
@@ -40,7 +38,7 @@ def test_every_kind_runs_and_predicts_in_the_users_terms(name, device):
 
 
 def test_the_score_is_that_of_predict_over_the_whole_set(monkeypatch):
-    monkeypatch.setattr(evaluation, "inference_batch", lambda size: 5)
+    monkeypatch.setattr(evaluation, "inference_batch", lambda signature: 5)
     run = quick_run(DATA, DATA, **{"train.steps": 30})
     assert run.scores["test"]["macro_f1"] == pytest.approx(f1_score(DATA[1], run.predict(DATA[0]), average="macro"))
 
@@ -112,30 +110,6 @@ def test_later_settings_replace_earlier_ones():
     assert resolve("thesis", {"space": "none"}).space.kind == "none"
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
-@pytest.mark.parametrize("stage", ["search", "tune 2", "train"])
-def test_an_interrupted_run_resumes_to_the_same_result(stage, device, monkeypatch):
-    settings = {"search.sampling": "gumbel", "search.bilevel": True, "backbone.dropout": 0.2, "device": device}
-    whole = quick_run(DATA, out="whole", **settings)
-    write = RunFolder.write_checkpoint
-
-    def write_and_die(folder, state):
-        write(folder, state)
-        if state["name"] == stage:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(journal, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(RunFolder, "write_checkpoint", write_and_die)
-        quick_run(DATA, out="broken", **settings)
-    with pytest.raises(nasx.NasxError, match="unfinished"):
-        nasx.load("broken")
-    resumed = quick_run(DATA, out="broken", **settings)
-    assert weights(resumed) == weights(whole) and not (resumed.path / "checkpoint.pt").exists()
-    losses = [[json.loads(line)["loss"] for line in (run.path / "metrics.jsonl").open()] for run in (whole, resumed)]
-    assert losses[0] == losses[1]
-
-
 def test_nothing_is_overwritten(tmp_path):
     run = quick_run(DATA, out="run")
     before = {path: path.stat().st_mtime_ns for path in run.path.glob("[!.]*")}
@@ -157,16 +131,27 @@ def test_two_commands_cannot_write_one_run(tmp_path):
 def test_a_diverging_trial_is_dropped_and_a_diverging_run_gets_advice():
     data, sgd = toy("regression")[0], {"train.optimizer.name": "sgd", "tune.steps": 6}
     run = quick_run(data, **sgd, **{"tune.values.lr": [1e30, 0.01]})
-    assert run.record.trials[0].scores is None and run.record.tuned == {"lr": 0.01}
+    assert run.record.trials["tune 1"].scores is None and run.record.tuned == {"lr": 0.01}
     with pytest.raises(nasx.NasxError, match=r"lower train\.optimizer\.lr"):
-        quick_run(data, **sgd, **{"tune.trials": 0, "train.optimizer.lr": 1e30})
+        quick_run(data, out="diverged", **sgd, **{"tune.trials": 0, "train.optimizer.lr": 1e30})
+    assert all(values.isfinite().all() for values in torch.load("diverged/checkpoint-train.pt")["model"].values())
+
+
+def test_the_best_epoch_is_kept_and_the_rate_drops_on_a_plateau():
+    model, errors = nn.Linear(1, 1), iter([5, 3, 4, 6, 5, 7])
+    watcher, rates = Watcher(Recipe(keep="best", plateau={"epochs": 2, "factor": 0.5}), lambda _: next(errors)), []
+    for epoch in range(1, 7):
+        model.bias.data.fill_(epoch)
+        watcher.close_epoch(model, epoch / 6)
+        rates.append(watcher.rate)
+    assert rates == [1, 1, 1, 0.5, 0.5, 0.25] and model.bias.item() == 2
 
 
 def test_tpe_draws_from_the_ranges_and_the_best_trial_wins():
     run = quick_run(toy("regression")[0], tune={"sampler": "tpe", "trials": 4, "values": {"dropout": [0, 0.3]}})
-    assert len({trial.settings["lr"] for trial in run.record.trials}) == 4
-    assert all(0 <= trial.settings["dropout"] <= 0.3 for trial in run.record.trials)
-    assert run.record.tuned == min(run.record.trials, key=lambda trial: trial.scores["rmse"]).settings
+    assert len({trial.settings["lr"] for trial in run.record.trials.values()}) == 4
+    assert all(0 <= trial.settings["dropout"] <= 0.3 for trial in run.record.trials.values())
+    assert run.record.tuned == min(run.record.trials.values(), key=lambda trial: trial.scores["rmse"]).settings
 
 
 def test_the_callers_random_state_is_left_alone():

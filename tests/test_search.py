@@ -7,17 +7,15 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
-from toys import quick_run, toy
+from toys import problem, quick_run, toy
 
 import nasx
 from nasx.backbones.catalog import parse_backbone
 from nasx.core.choice import Choice, Relaxation
-from nasx.data.sources import read_data
 from nasx.pipeline.config import resolve
 from nasx.stages.architecture_optimizer import ArchitectureOptimizer
 from nasx.stages.search import make_supernet, search_trainer
 from nasx.stages.workbench import Workbench
-from nasx.tasks.problem import pose
 from nasx.training.batches import Batches
 from nasx.training.hardware import Hardware
 from nasx.training.optimizers import rate_factor
@@ -82,9 +80,7 @@ def test_the_thesis_schedule_drops_after_epoch_60():
 
 def trainer_for(steps, **settings):
     config = resolve(None, {"backbone.depth": 10, **settings})
-    bench = Workbench(
-        pose(read_data(toy("regression")[0], None, config.task), config.task, 0), Hardware.choose("cpu"), 8, 0
-    )
+    bench = Workbench(problem(toy("regression")[0]), Hardware.choose("cpu"), 8, 0)
     supernet = make_supernet(bench, config.space, config.backbone, config.search)
     return search_trainer(bench, supernet, config.search, bench.problem.train, steps)
 
@@ -106,7 +102,7 @@ def test_only_weights_move_during_warm_up(name, bilevel):
 
 def test_the_two_levels_share_no_sample():
     outer, inner = (
-        {tuple(x.flatten().tolist()) for x in u.batches.split.x}
+        {tuple(x.flatten().tolist()) for x in u.batches.split.samples.x}
         for u in trainer_for(1, search={"bilevel": True}).updates
     )
     assert len(outer) >= 20 and len(inner) >= 20 and not outer & inner
@@ -148,7 +144,7 @@ def test_the_found_network_sees_what_the_backbone_cannot(seed):
 def test_the_thesis_recipe_runs_and_searches_a_narrower_backbone():
     lengths = {"search.epochs": 2, "tune.steps": 1, "tune.trials": 3, "train.steps": 1, "backbone.widen": 2}
     run = nasx.run(toy("channels last")[0], config="thesis", quiet=True, task={"channels": "last"}, **lengths)
-    assert [trial.settings["momentum"] for trial in run.record.trials] == [0.9, 0.99, 0.9]
+    assert [trial.settings["momentum"] for trial in run.record.trials.values()] == [0.9, 0.99, 0.9]
     assert run.config.search.backbone_from(run.config.backbone) == parse_backbone({"widen": 1, "pool": 1})
     assert run.model.network.head.linear.in_features == 128
 

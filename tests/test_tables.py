@@ -1,119 +1,123 @@
-import base64
-import bz2
-import json
-import pickle
-import struct
-import tarfile
-from collections import OrderedDict
+"""A table as people really save it gives the clean file's samples, or a message that names the cause."""
+
 from pathlib import Path
 
 import numpy as np
 import pytest
-from toys import toy
+from hypothesis import given
+from hypothesis import strategies as st
+from toys import problem
 
-import nasx
+from nasx import NasxError
+from nasx.data.formats import tables
+from nasx.data.settings import TaskSettings
+from nasx.data.sources import read_data, read_inputs
 
-CELLS = [
-    f"|{name}~0|+|nor_conv_1x1~0|skip_connect~1|+|none~0|avg_pool_3x3~1|nor_conv_3x3~2|"
-    for name in ("none", "skip_connect", "nor_conv_3x3")
-]
-
-
-def entry(accuracy):
-    def result(value):
-        scores = {"ori-test@199": np.float64(value), "ori-test@0": 1.0, "x-test@199": value / 2}
-        return {"epochs": 200, "eval_acc1es": scores}
-
-    results = {
-        (name, seed): result(accuracy + shift)
-        for name in ("cifar10", "cifar100")
-        for seed, shift in ((777, 1), (888, -1))
-    }
-    return OrderedDict(
-        {"12": {"all_results": {}}, "200": {"all_results": results | {("cifar10-valid", 777): result(0)}}}
-    )
+X = np.random.default_rng(0).standard_normal((30, 6)).round(4)
+LABELS = {
+    "numbers": [1, 2, 3],
+    "words": ["cat", "NA", "None"],
+    "scripts": ["猫", "собака", "كلب"],
+    "quoted": ['"a, b"', "c", "d"],
+}
 
 
-def dump(path, value):
-    Path(path).parent.mkdir(exist_ok=True)
-    Path(path).write_bytes(bz2.compress(pickle.dumps(value)))
+def cells(labels="numbers", header=True, first=False):
+    rows = [[*(f"t{i}" for i in range(6)), "Label"]] * header
+    rows += [[*map(str, row), str(LABELS[labels][n % 3])] for n, row in enumerate(X)]
+    return [row[-1:] + row[:-1] for row in rows] if first else rows
 
 
-def test_nats_bench_in_each_of_its_forms():
-    meta = {"meta_archs": CELLS[:2], "evaluated_indexes": {0, 1}}
-    dump("whole.pickle.pbz2", meta | {"arch2infos": {0: entry(80), 1: entry(90)}})
-    dump("simple/meta.pickle.pbz2", meta | {"arch2infos": None})
-    dump("simple/000001.pickle.pbz2", entry(90))
-    with tarfile.open("simple.tar", "w") as archive:
-        archive.add("simple")
-    for table in ("whole.pickle.pbz2", "simple", "simple.tar"):
-        assert nasx.lookup(CELLS[1], table) == 90
-        assert nasx.lookup(CELLS[1], table, "cifar100") == 45
-        assert nasx.lookup(CELLS[2], table) is None
+def save(rows, name="data.csv", separator=",", encoding="utf-8"):
+    Path(name).write_text("\n".join(map(separator.join, rows)), encoding)
+    return name
 
 
-def test_a_pickle_cannot_run_code():
-    class Writes:
-        def __reduce__(self):
-            return open, ("made", "w")
+def read(name, **settings):
+    return read_data(name, TaskSettings.parse(settings)).train
 
-    dump("table.pickle.pbz2", Writes())
-    with pytest.raises(nasx.NasxError, match="not plain data"):
-        nasx.lookup(CELLS[0], "table.pickle.pbz2")
-    assert not Path("made").exists()
+
+@given(
+    separator=st.sampled_from([",", ";", "\t", " ", ", ", "|"]),
+    labels=st.sampled_from(list(LABELS)),
+    title=st.sampled_from(["", "Measurements of 3 May 2024", "# exported, by hand", "Run 7{}"]),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    flags=st.tuples(*[st.booleans()] * 8),
+)
+def test_however_it_was_saved(separator, labels, title, ending, flags):
+    header, first, commas, mark, blanks, index, trailing, shouted = flags
+    rows = cells(labels, header, first)
+    if commas and "," not in separator:
+        rows = [[cell.replace(".", ",") for cell in row] for row in rows]
+    if index and separator != " ":
+        rows = [["" if header and not n else str(n - header), *row] for n, row in enumerate(rows)]
+    lines = [separator.join(row) + separator * trailing for row in rows]
+    lines[0] = lines[0].upper() if header and shouted else lines[0]
+    empty = separator * (len(rows[0]) - 1 + trailing)
+    if blanks:
+        lines = ["", *lines[:1], empty, *lines[1:9], "", "  ", *lines[9:], empty, ""]
+    Path("data.csv").write_bytes(("\ufeff" * mark + ending.join([title.format(empty)] * bool(title) + lines)).encode())
+    train = read("data.csv")
+    assert (train.x == X).all()
+    assert train.y.tolist() == [label.strip('"') if isinstance(label, str) else label for label in LABELS[labels]] * 10
+
+
+def test_columns_by_name_or_position_and_a_header_of_numbers(monkeypatch):
+    monkeypatch.setattr(tables, "_CELLS_AT_ONCE", 50)
+    rows = [["site", "fat", "850", "852", "854", "856", "note"]]
+    rows += [[f"s{n % 5}", *map(str, row[:5]), "text"] for n, row in enumerate(X)]
+    for settings in ({"y": "FAT", "groups": "site", "drop": ["note"]}, {"y": 1, "groups": 0, "drop": [-1]}):
+        train = read(save(rows), **settings)
+        assert (train.x == X[:, 1:5]).all() and (train.y == X[:, 0]).all() and train.groups[6] == "s1"
+    assert (read(save([list("0123456"), *cells(header=False)]), y=[0, 1]).y == X[:, :2]).all()
+
+
+def test_ucr_files_have_their_label_first_and_may_be_padded():
+    rows = [[f"{n % 2:.7e}", *map(str, np.arange(6 - n % 3) ** 2 + n), *["NaN"] * (n % 3)] for n in range(30)]
+    posed = problem(save(rows, "Toy_TRAIN.tsv", "\t"))
+    assert posed.task.labels == (0, 1) and posed.whole.samples.lengths.tolist() == [6, 5, 4] * 10
 
 
 @pytest.mark.parametrize(
-    "text",
+    "new", [cells(), cells(header=False), [row[:-1] for row in cells(header=False)], cells(first=True)]
+)
+def test_new_inputs_may_have_a_header_and_labels_or_not(new):
+    form = read_data(save(cells()), TaskSettings()).form
+    assert (read_inputs(save(new, "new.csv", ";"), TaskSettings(), form)[0].x == X).all()
+
+
+def changed(row, column, value, rows=None):
+    rows = [list(own) for own in rows or cells()]
+    rows[row][column : column + 1] = [] if value is None else value.split("+")
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
     [
-        f"index,arch,cifar10_test_200ep\n0,{CELLS[0]},91.25\n",
-        f"\ufeffResults\r\n\r\nArch;CIFAR10_test_200ep\r\n;\r\n\r\n{CELLS[0]};91,25\r\n",
-        f'arch\tcifar10_test_200ep\n"{CELLS[0]}"\t 91.25\n',
+        (changed(4, 2, "oops"), "column 't2' has 'oops' in sample 3"),
+        (changed(4, 2, ""), "NaN in sample 3"),
+        (changed(30, 5, ""), "NaN in sample 29"),
+        (changed(4, 6, ""), "missing value for its label"),
+        (changed(4, 2, None), "Line 5 of data.csv has 6 fields"),
+        (changed(0, 2, None, cells(header=False)), "Line 1 of data.csv has 6 fields"),
+        (changed(250, 2, "1+2", cells() + 9 * cells(header=False)), "Expected 7 fields"),
+        (changed(4, 6, "Cat", cells("words")), "differ only in letter case"),
+        (changed(0, 0, "target"), "both column 'target' and column 'Label'"),
+        (changed(4, 2, '"1,5"'), "one decimal mark"),
+        ([[cell.replace(".", ",") for cell in row] for row in cells()], "If commas are its decimal marks"),
+        ([[str(n % 2), str(7 * n), str(n % 3)] for n in range(30)], "Cannot tell which column"),
+        ([['"1,234"', "17", "a"]] * 9, "decimals or thousands"),
+        (cells()[:1], "Cannot find the columns"),
+        ([], "is empty"),
     ],
 )
-def test_a_csv_table_however_it_was_saved(text, cli):
-    Path("table.csv").write_bytes(text.encode())
-    assert cli("lookup", CELLS[0], "table.csv")[:2] == (0, "91.25\n")
-    assert "imagenet16_test_200ep" in cli("lookup", CELLS[0], "table.csv", "--data-set", "imagenet16")[2]
+def test_what_is_wrong_or_ambiguous_is_named(rows, cause):
+    with pytest.raises(NasxError, match=cause):
+        problem(save(rows))
 
 
-def record(adjacency, operations, epochs, accuracy):
-    def evaluation(value):
-        doubles = b"".join(
-            bytes([number << 3 | 1]) + struct.pack("<d", value * (number == 5)) for number in range(1, 6)
-        )
-        return b"\x0a" + bytes([len(doubles)]) + doubles
-
-    metrics = evaluation(0.1) + evaluation(0.5) + evaluation(accuracy) + b"\x10\xc0\x84\x3d"
-    data = json.dumps(["hash", epochs, adjacency, operations, base64.b64encode(metrics).decode()]).encode()
-    return struct.pack("<Q", len(data)) + b"sums" + data + b"sums"
-
-
-def test_nas_bench_101_matches_up_to_order_and_dead_nodes():
-    graph = "0110000100010000", "input,maxpool3x3,conv3x3-bn-relu,output"
-    records = b"".join(record(*graph, epochs, accuracy) for epochs, accuracy in ((36, 0.2), (108, 0.92), (108, 0.94)))
-    Path("nasbench.tfrecord").write_bytes(records)
-    cell = "|conv3x3-bn-relu~0|+|conv1x1-bn-relu~1|+|maxpool3x3~0|+|output~1|output~3|"
-    assert nasx.lookup(cell, "nasbench.tfrecord") == pytest.approx(93)
-    assert nasx.lookup(cell.replace("output~1", "output~2"), "nasbench.tfrecord") is None
-    with pytest.raises(nasx.NasxError, match="not of nb201"):
-        nasx.lookup(CELLS[0], "nasbench.tfrecord")
-    Path("nasbench.tfrecord").write_bytes(records[:-9])
-    with pytest.raises(nasx.NasxError, match="cut short"):
-        nasx.lookup(cell, "nasbench.tfrecord")
-
-
-def test_search_logs_the_looked_up_accuracy_each_epoch():
-    cell = "|nor_conv_1x1~0|+|nor_conv_1x1~0|nor_conv_1x1~1|+|nor_conv_1x1~0|nor_conv_1x1~1|nor_conv_1x1~2|"
-    Path("table.csv").write_text(f"arch,cifar10_test_200ep\n{cell},88.5\n")
-    space = {"from": "nb201", "exclude": ["none", "skip_connect", "nor_conv_3x3", "avg_pool_3x3"]}
-    settings = {
-        "backbone.cells": 3,
-        "search.epochs": 2,
-        "search.table": "table.csv",
-        "tune.trials": 0,
-        "train.steps": 1,
-    }
-    run = nasx.run(toy("text labels")[0], space=space, quiet=True, **settings)
-    entries = [json.loads(line) for line in (run.path / "metrics.jsonl").read_text().splitlines()[:2]]
-    assert [(entry["cell"], entry["table_accuracy"]) for entry in entries] == [(cell, 88.5)] * 2
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1251"])
+def test_another_encoding_is_named(encoding):
+    with pytest.raises(NasxError, match="not UTF-8"):
+        read(save(changed(4, 6, "кот", cells("words")), encoding=encoding))

@@ -1,8 +1,13 @@
 """Small data sets, and settings that train on them in a moment."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import nasx
+from nasx.data.settings import TaskSettings
+from nasx.data.sources import read_data, read_held_out
+from nasx.tasks.problem import pose
 
 QUICK = {
     "backbone": {"name": "wrn", "depth": 10},
@@ -18,6 +23,16 @@ QUICK_ARGUMENTS = ["backbone.depth=10", "search.steps=3", "tune.trials=0", "trai
 
 def quick_run(data, test=None, out=None, **settings):
     return nasx.run(data, test, out=out, config=QUICK, quiet=True, **settings)
+
+
+def problem(data, test=None, **settings):
+    settings = TaskSettings.parse({key.removeprefix("task."): value for key, value in settings.items()})
+    data = read_data(data, settings)
+    return pose(data if test is None else replace(data, test=read_held_out(test, settings, data.form)), settings, 0)
+
+
+def weights(run):
+    return (run.path / "model.safetensors").read_bytes()
 
 
 def toy(name, count=48):

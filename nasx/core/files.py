@@ -14,8 +14,9 @@ def staged(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
         yield Path(folder, path.name)
         for draft in Path(folder).iterdir():
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
+            if draft.is_file():
+                with draft.open("rb+") as file:
+                    os.fsync(file.fileno())
             draft.replace(path.parent / draft.name)
 
 

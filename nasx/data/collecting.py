@@ -54,7 +54,7 @@ class Sequences(Rows):
 
 def stacked(samples: Iterable[np.ndarray], name: str) -> Array:
     """Samples of one shape as an array, and those of different lengths as Sequences."""
-    shapes = []
+    shapes: list[tuple[int, ...]] = []
 
     def flat(sample: np.ndarray) -> np.ndarray:
         if sample.size == 0:

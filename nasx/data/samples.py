@@ -49,7 +49,7 @@ class Samples:
     def take(self, rows: np.ndarray) -> "Samples":
         """Like `read`, but what is too large stays where it is."""
         draw = self.draw
-        taken = {role: subset(a, rows) if a.ndim > 1 else a[rows] for role, a in self._arrays().items()}
+        taken: dict[str, Any] = {role: subset(a, rows) if a.ndim > 1 else a[rows] for role, a in self._arrays().items()}
         return replace(self, draw=draw and (lambda own, random: draw(rows[own], random)), **taken)
 
     def excerpt(self) -> "Samples":

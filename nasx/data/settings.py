@@ -29,7 +29,7 @@ class TaskSettings(Settings):
     target_scaling: Scaling = "channel"
     x: str = "x"
     y: Column | tuple[Column, ...] = "y"
-    groups: Literal[False] | Column | None = None
+    groups: Annotated[Column | Literal[False] | None, Field(union_mode="left_to_right")] = None
     validation: Annotated[float, Field(gt=0, lt=1)] | None = None
     length: Annotated[int, Field(ge=2)] | None = None
     """For sequences of different lengths: the length that the network takes."""
@@ -40,7 +40,7 @@ class TaskSettings(Settings):
     """Columns of a table to leave out."""
 
 
-class DataSettings(Settings):
+class SourceSettings(Settings):
     """Where a built-in task's data comes from."""
 
     folder: Path | None = None

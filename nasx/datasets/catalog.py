@@ -10,7 +10,7 @@ from rich.console import Console
 from nasx.core.errors import NasxError, suggest
 from nasx.core.settings import presets, read_preset
 from nasx.data.samples import Data
-from nasx.data.settings import DataSettings
+from nasx.data.settings import SourceSettings
 from nasx.datasets.shelf import Shelf
 
 
@@ -55,10 +55,10 @@ def built_in(data: Any) -> str | None:
     return data if isinstance(data, str) and data in TASKS else None
 
 
-def load_built_in(name: str, settings: DataSettings, console: Console) -> Data:
+def load_built_in(name: str, settings: SourceSettings, console: Console) -> Data:
     module, function = TASKS[name].loader.split(":")
     for key in () if module == "pdes" else filter(settings.differs, ("generate", "samples", "grid")):
-        raise NasxError(f"data.{key} is only for the PDE tasks, whose data can be generated.")
+        raise NasxError(f"source.{key} is only for the PDE tasks, whose data can be generated.")
     with Shelf(name, settings, console) as shelf:
         return getattr(importlib.import_module(f"nasx.datasets.{module}"), function)(shelf, *TASKS[name].arguments)
 

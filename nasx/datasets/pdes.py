@@ -1,6 +1,6 @@
 """The PDE tasks, from their published files if those are at hand, and otherwise from nasx's own solvers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +44,7 @@ def darcy(shelf: Shelf, step: int, download: bool = False) -> Data:
         return np.stack([np.stack([a, solvers.solve_darcy(a)])[:, ::step, ::step] for a in fields])
 
     if ((shelf.settings.grid or 421) - 1) % step:
-        raise NasxError(f"data.grid must be one more than a multiple of {step} for {shelf.task}.")
+        raise NasxError(f"source.grid must be one more than a multiple of {step} for {shelf.task}.")
     if generated := _generates(shelf, None if download else _DARCY_FILES[0]):
         parts, kept = [_columns(own) for own in _generated(shelf, f"darcy-{step}", solve, 100)], 1
     else:
@@ -87,7 +87,7 @@ def _generates(shelf: Shelf, name: str | None) -> bool:
     """Unless the published file of that `name` is there, or can be downloaded as it has none."""
     if not (generates := shelf.settings.generate or bool(name and not shelf.find(name))):
         for key in filter(shelf.settings.differs, ("samples", "grid")):
-            raise NasxError(f"data.{key} applies only to generated data. Add data.generate=true.")
+            raise NasxError(f"source.{key} applies only to generated data. Add source.generate=true.")
     return generates
 
 
@@ -127,12 +127,10 @@ def _columns(pairs: Array) -> Pair:
     return mapped(pairs, lambda batch: batch[:, 0]), mapped(pairs, lambda batch: batch[:, 1])
 
 
-def _data(shelf: Shelf, parts: list[Pair], arranged: Callable[[np.ndarray], np.ndarray], generated: bool) -> Data:
-    train, test = (
-        Samples(
-            f"{shelf.task} ({name})",
-            *(held(mapped(own, lambda batch: arranged(batch).astype(np.float32))) for own in pair),
-        )  # type: ignore[arg-type]
-        for name, pair in zip(("train", "test"), parts, strict=True)
-    )
+def _data(shelf: Shelf, parts: Sequence[Pair], arranged: Callable[[np.ndarray], np.ndarray], generated: bool) -> Data:
+    def samples(name: str, pair: Pair) -> Samples:
+        x, y = (held(mapped(own, lambda batch: arranged(batch).astype(np.float32))) for own in pair)
+        return Samples(f"{shelf.task} ({name})", x, y)
+
+    train, test = map(samples, ("train", "test"), parts)
     return last_held_out(train, test, 0.1, channels="first", generated=generated)

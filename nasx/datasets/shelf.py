@@ -16,7 +16,7 @@ from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
 from nasx.core.errors import NasxError
 from nasx.core.files import cache_folder, staged
-from nasx.data.settings import DataSettings
+from nasx.data.settings import SourceSettings
 
 NAS_BENCH_360 = "https://pde-xd.s3.amazonaws.com"
 _NAS_BENCH_360_DRIVE = "https://drive.google.com/drive/folders/1OOp6UrCiP79mTIkCrUdjjHWDo8K0bJUw"
@@ -38,7 +38,7 @@ class Shelf:
     The user's folder is only ever read. Downloads, unpacked archives and generated data go to the cache.
     """
 
-    def __init__(self, task: str, settings: DataSettings, console: Console) -> None:
+    def __init__(self, task: str, settings: SourceSettings, console: Console) -> None:
         self.task, self.settings, self.console, self.cache = task, settings, console, cache_folder() / "data"
         self._reading: tuple[Path, str] | None = None
         if settings.folder and not settings.folder.is_dir():
@@ -103,7 +103,7 @@ class Shelf:
                 return path
             try:
                 with staged(path) as draft:
-                    pooch.HTTPDownloader(_Bar(progress, name), 2**20, timeout=30)(url, draft, None)  # type: ignore[arg-type]
+                    pooch.HTTPDownloader(_Bar(progress, name), 2**20, timeout=30)(url, draft, None)
                     if _is_web_page(draft):
                         raise OSError("the link gave a web page, not data")
             except OSError as error:

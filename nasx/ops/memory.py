@@ -16,11 +16,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nasx.core.machine import memory_limit
+
 _KEPT = threading.local()
 _LARGEST_KEPT = 2**28
 _POOL: list[np.ndarray] = []
 _POOL_LOCK = threading.RLock()
-_SMALLEST_POOLED, _LARGEST_POOL, _ALIGNMENT = 2**25, 2**30, 64
+_SMALLEST_POOLED, _ALIGNMENT = 2**25, 64
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
@@ -32,12 +34,17 @@ def chunks(count: int, bytes_each: int, device: torch.device, multiple: int = 1)
 
 
 @functools.cache
+def _most_idle() -> int:
+    return min(3 * 2**28, memory_limit() // 16)
+
+
+@functools.cache
 def keep_freed_memory() -> None:
     """Have glibc keep, for the next step, the memory of tensors that are too small for the pool."""
     if platform.libc_ver()[0] == "glibc":
         library = ctypes.CDLL(None)
         library.mallopt(_MMAP_THRESHOLD, _SMALLEST_POOLED)
-        library.mallopt(_TRIM_THRESHOLD, _LARGEST_POOL)
+        library.mallopt(_TRIM_THRESHOLD, _most_idle())
 
 
 def fresh(shape: Sequence[int], like: Tensor) -> Tensor:
@@ -52,13 +59,13 @@ def fresh(shape: Sequence[int], like: Tensor) -> Tensor:
         block = np.empty(size + _ALIGNMENT, np.uint8) if index is None else _POOL.pop(-1 - index)
     loan = block[-block.ctypes.data % _ALIGNMENT :]
     weakref.finalize(loan, _give_back, block)
-    return like.new_empty(0).set_(torch.from_numpy(loan).untyped_storage(), 0, tuple(shape))
+    return like.new_empty(0).set_(torch.from_numpy(loan).untyped_storage(), 0, tuple(shape))  # type: ignore[call-overload]
 
 
 def _give_back(block: np.ndarray) -> None:
     with _POOL_LOCK:
         _POOL.append(block)
-        while sum(map(len, _POOL)) > _LARGEST_POOL:
+        while sum(map(len, _POOL)) > _most_idle():
             del _POOL[0]
 
 

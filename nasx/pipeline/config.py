@@ -12,7 +12,7 @@ from nasx.backbones.backbone import Backbone
 from nasx.backbones.catalog import parse_backbone
 from nasx.core.errors import NasxError
 from nasx.core.settings import Settings, merged, presets, read_preset
-from nasx.data.settings import DataSettings, TaskSettings
+from nasx.data.settings import SourceSettings, TaskSettings
 from nasx.datasets.catalog import read_config, task_defaults
 from nasx.spaces.catalog import kind_named, parse_space
 from nasx.spaces.space import Space
@@ -49,7 +49,7 @@ class Config(Settings):
     batch_size: PositiveInt | None = None
     device: str = "auto"
     precision: Precision = "auto"
-    data: DataSettings = DataSettings()
+    source: SourceSettings = SourceSettings()
     task: TaskSettings = TaskSettings()
     space: SerializeAsAny[Annotated[Space, BeforeValidator(parse_space)]]
     backbone: SerializeAsAny[Annotated[Backbone, BeforeValidator(parse_backbone)]]

@@ -92,9 +92,9 @@ def execute(
 
 def _read(data: Any, test: Any, config: Config, console: Console) -> Data:
     if name := built_in(data):
-        samples = load_built_in(name, config.data, console)
-    elif config.differs("data"):
-        raise NasxError("--data and the settings under `data` are only for built-in tasks.")
+        samples = load_built_in(name, config.source, console)
+    elif config.differs("source"):
+        raise NasxError("--data and the settings under `source` are only for built-in tasks.")
     else:
         samples = read_data(data, config.task)
     return samples if test is None else replace(samples, test=read_held_out(test, config.task, samples.form))
@@ -135,7 +135,7 @@ def _earlier(folder: RunFolder, new: Record, config: Config) -> Record:
 
 def _request(config: Config) -> dict[str, Any]:
     """The settings that make a run what it is. Where its files lie is not one."""
-    return config.changed(data=config.data.changed(folder=None)).as_data()
+    return config.changed(source=config.source.changed(folder=None)).as_data()
 
 
 def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Independent trainings shared out among the processes of a team, through a queue in Optuna's storage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import optuna
@@ -13,7 +13,7 @@ from nasx.stages.tune import quiet_optuna
 from nasx.training.team import Team
 
 
-def spread(team: Team, folder: Path, jobs: dict[str, Callable[[], Trial]]) -> dict[str, Trial]:
+def spread(team: Team, folder: Path, jobs: Mapping[str, Callable[[], Trial]]) -> dict[str, Trial]:
     """Each process takes the next waiting job, until none is left. Jobs that an earlier command finished are kept."""
     path = folder / "trials.log"
     team.from_leader(lambda: _enqueue(path, list(jobs)))

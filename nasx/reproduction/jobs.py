@@ -76,7 +76,7 @@ class Job:
     def config(self) -> Config:
         request = self.request
         cell = {"space.cell": self.cell_from.folder.read_architecture()["notation"]} if self.cell_from else {}
-        settings = self.settings | cell | {"seed": self.seed, "data.folder": request.folder} | request.settings
+        settings = self.settings | cell | {"seed": self.seed, "source.folder": request.folder} | request.settings
         config = resolve(f"{self.task}/{self.method}", settings, self.task)
         shortened = {}
         for stage in STAGES:

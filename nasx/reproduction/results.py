@@ -9,7 +9,7 @@ from rich.console import Console
 
 from nasx.cells.tables import DataSet, open_table
 from nasx.core.errors import NasxError
-from nasx.data.settings import DataSettings
+from nasx.data.settings import SourceSettings
 from nasx.datasets.shelf import Shelf
 from nasx.reproduction.jobs import Job, Request, jobs_of
 from nasx.reproduction.table import Column, Row, Table
@@ -65,7 +65,7 @@ def cells_of(table: Table, request: Request) -> list[Cell]:
 
 
 def benchmark_file(request: Request) -> Path:
-    shelf = Shelf("nas-bench-201", DataSettings(folder=request.folder), Console(quiet=True))
+    shelf = Shelf("nas-bench-201", SourceSettings(folder=request.folder), Console(quiet=True))
     for path in filter(None, map(shelf.find, _NATS_FILES)):
         return path
     raise NasxError(

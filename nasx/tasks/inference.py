@@ -68,7 +68,7 @@ def infer_task(data: Data, channels: Channels, settings: TaskSettings) -> Task:
         input_channels=channels,
         target_shape=y.shape[1:],
         target_channels=target_channels,
-        labels=labels,
+        labels=tuple(labels) if labels else None,
         tokens=bool(labels) and kind == "next_step" and (samples.y is None or data.vocabulary is not None),
         ragged=ragged,
         also=settings.also,

@@ -25,7 +25,7 @@ class Outcome:
 
     @property
     def known(self) -> np.ndarray:
-        return self.all_true[:, 0] >= 0 if self.targets == "categorical" else ~np.isnan(self.all_true[:, 0])
+        return self.all_true[:, 0] >= 0 if self.targets == "categorical" else ~np.isnan(self.all_true).any(1)
 
     def _rows(self, values: np.ndarray) -> np.ndarray:
         return np.moveaxis(values, 1, -1)[self.known]

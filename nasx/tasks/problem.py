@@ -44,7 +44,10 @@ def pose(data: Data, settings: TaskSettings, seed: int) -> Problem:
     validation, test = (
         part and with_lengths(part, axis, given.lengths is not None) for part in (data.validation, data.test)
     )
-    surveys = [part and survey(part, axis if given.lengths is not None else None) for part in (given, validation, test)]
+    surveys = [
+        survey(part, axis if given.lengths is not None else None) if part else None
+        for part in (given, validation, test)
+    ]
     task = infer_task(replace(data, train=given), channels, settings)
     if validation is None:
         (train, validation, method), whole = carve(task, given, settings.validation, seed), given
@@ -59,7 +62,8 @@ def pose(data: Data, settings: TaskSettings, seed: int) -> Problem:
     _check_scorable(task, splits[1])
     return Problem(
         task,
-        *splits[:2],
+        train=splits[0],
+        validation=splits[1],
         test=splits[2] if test else None,
         whole=Split(task, whole),
         split_method=method,

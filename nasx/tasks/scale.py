@@ -34,7 +34,11 @@ class Scale(Settings):
         # The floor keeps a position that never changes, such as a boundary, from being magnified.
         floor = 1e-3 * torch.tensor(spreads).view(-1, *[1] * (values.dim() - 2))
         std = (values - mean).square().nanmean(0).sqrt().nan_to_num() + floor
-        return cls(mean=mean.nan_to_num().flatten().tolist(), std=std.flatten().tolist(), size=tuple(mean.shape[1:]))
+        return cls(
+            mean=tuple(mean.nan_to_num().flatten().tolist()),
+            std=tuple(std.flatten().tolist()),
+            size=tuple(mean.shape[1:]),
+        )
 
     def like(self, values: Tensor) -> Tensor:
         """The mean and the deviation, to broadcast against (samples, channels, *size)."""

@@ -29,8 +29,8 @@ class Split:
     def checked(self) -> Self:
         """Encode everything that is quick to read, so that no bad sample waits for its batch."""
         samples = self.samples
-        self.task.check_shape(samples.x, f"x in {samples.name}")
         self.task.check_lengths(samples)
+        self.task.check_shape(samples.x, f"x in {samples.name}")
         if not self.task.dense:
             self.task.true_values(samples)
         elif not getattr(samples.x, "identity", None):

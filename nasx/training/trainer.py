@@ -69,8 +69,6 @@ class Trainer:
         """Train to the end. After each step, yield the mean loss if it ended an epoch, or else None."""
         self.model.train()
         while self.step < self.steps:
-            for module in self._scheduled:
-                module.progress, module.generator = self.step / self.steps, self._shared
             due = [update for update in self.updates if self._active(update)]
             if self.one_at_random:
                 self._shared.manual_seed(self._seed(due[0], -1))
@@ -99,6 +97,8 @@ class Trainer:
         return hash((update.batches.seed, self.step, 2 + stream)) % 2**32
 
     def _take(self, update: Update) -> Tensor:
+        for module in self._scheduled:
+            module.progress, module.generator = self.step / self.steps, self._shared
         learners, team = self._active(update), self.hardware.team
         parameters = [p for learner in learners for p in learner.parameters]
         x, y = (part.to(self.hardware.device, non_blocking=True) for part in update.batches[self.step])

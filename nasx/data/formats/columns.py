@@ -113,8 +113,9 @@ class Head:
 
 def _is_numeric(cells: tuple[str, ...]) -> bool:
     """Mostly so: a stray word is reported later, with its row."""
-    return 2 * sum(is_number(cell) or cell in MISSING or cell.lower() in ("true", "false") for cell in cells) > len(
-        cells
+    present = [cell for cell in cells if cell not in MISSING]
+    return not present or 2 * sum(is_number(cell) or cell.lower() in ("true", "false") for cell in present) > len(
+        present
     )
 
 
@@ -138,4 +139,4 @@ def _looks_like_header(rows: list[list[str]], settings: TaskSettings) -> bool:
     steps = np.diff([float(cell.replace(",", ".")) for cell in first if is_number(cell)])
     new_words = all(cell not in below for cell, below in pairs if not is_number(cell))
     counted = len(steps) >= 3 and new_words and bool(np.allclose(steps, steps[0])) and steps[0] != 0
-    return counted and (steps[0] == 1 or len(steps) < len(first) - 1)
+    return bool(counted) and bool(steps[0] == 1 or len(steps) < len(first) - 1)

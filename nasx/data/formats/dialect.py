@@ -41,15 +41,17 @@ def sniff(path: Path) -> Dialect:
     for separator in _SEPARATORS:
         rows = {number: _cells(line, separator) for number, line in lines.items()}
         width, count = Counter(len(row) for row in list(rows.values())[::-1]).most_common(1)[0]
-        body = [row for row in rows.values() if len(row) == width]
-        if width > 1 and 2 * count >= len(rows) and any(map(is_number, itertools.chain(*body))):
+        cells = [cell for row in rows.values() if len(row) == width for cell in row]
+        # Splitting at decimal commas leaves the ends of two numbers in a cell.
+        torn = sum(bool(re.fullmatch(r"[0-9]+\s+[+-]?[0-9]+", cell)) for cell in cells)
+        if width > 1 and 2 * count >= len(rows) and any(map(is_number, cells)) and 4 * torn < len(cells):
             break
     else:
         raise NasxError(
             f"Cannot find the columns of {path}. Its rows must be numbers, equally many in each, "
             "between commas, semicolons, tabs or spaces. Fill the ends of shorter series with NaN."
         )
-    rows = dict(itertools.dropwhile(lambda item: _is_title(item[1], width), rows.items()))
+    rows = dict(itertools.dropwhile(lambda item: _is_title(item[1], width, separator), rows.items()))
     for number, row in rows.items():
         if len(row) != width:
             hint = " If commas are its decimal marks, save it with semicolons." * (
@@ -64,15 +66,14 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
-def _is_title(row: list[str], width: int) -> bool:
+def _is_title(row: list[str], width: int, separator: str) -> bool:
     """Words above the table. A spreadsheet fills their row with empty cells."""
     filled = [cell for cell in row if cell]
     if len(row) == width:
         return 2 * len(filled) < width and not any(map(is_number, filled))
-    # A header with half as many fields as the rows below it betrays decimal commas.
-    return row[0].startswith("#") or (
-        (len(filled) <= max(2, width // 3) or len(row) > width) and not all(map(is_number, filled[1:] or filled))
-    )
+    # A line of many names is a header that does not fit its rows, which decimal commas can cause.
+    is_prose = len(filled) <= max(2, width // 3) or len(row) > width or (separator == " " and len(row) != width - 1)
+    return row[0].startswith("#") or (is_prose and 2 * sum(map(is_number, filled)) < len(filled) + (separator == " "))
 
 
 def _decimal(path: Path, separator: str, rows: list[list[str]]) -> str:

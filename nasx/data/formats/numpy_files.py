@@ -73,12 +73,11 @@ def read_member(path: Path, member: str) -> Array:
     name = f"{member.removesuffix('.npy')} in {path}"
     with zipfile.ZipFile(path) as archive, archive.open(member) as file:
         shape, fortran, dtype = _header(file, archive.getinfo(member).file_size, name)
-        if shape and math.prod(shape) and not fortran:
+        if shape and all(shape) and not fortran:
+            each = math.prod(shape[1:]) * dtype.itemsize
 
             def following(rows: np.ndarray) -> np.ndarray:
-                return np.frombuffer(file.read(len(rows) * math.prod(shape[1:]) * dtype.itemsize), dtype).reshape(
-                    -1, *shape[1:]
-                )
+                return np.frombuffer(file.read(len(rows) * each), dtype).reshape(-1, *shape[1:])
 
             stream = Rows(shape, dtype, following)
             return collected((stream[part] for part in spans(stream)), name)

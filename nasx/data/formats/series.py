@@ -43,7 +43,7 @@ def read(path: Path, settings: TaskSettings, form: Form | None, labelled: bool) 
 
 
 def _tags(lines: Iterator[tuple[int, str]], path: Path) -> dict[str, str]:
-    tags = {}
+    tags: dict[str, str] = {}
     for _, line in lines:
         tag, *values = line.lower().split()
         if tag == "@data":

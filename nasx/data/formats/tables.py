@@ -70,7 +70,6 @@ def _text_chunks(path: Path, dialect: Dialect, head: Head, form: Form) -> Iterat
             keep_default_na=False,
             na_values=dict.fromkeys(places, ("",)) | dict.fromkeys(form.inputs or (), MISSING),
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
             chunksize=max(1, _CELLS_AT_ONCE // len(places)),
         ):
