@@ -46,7 +46,7 @@ def cells(space, x, **settings):
     return baseline_of(supernet), supernet
 
 
-WRN, WIDE_1D = {"pool": 1}, {"name": "wrn1d", "width": 64, "causal": False}
+WRN, WIDE_1D = {"name": "wrn", "pool": 1}, {"name": "wrn1d", "width": 64, "causal": False}
 ROWS = {
     "dash, 1D WRN, short": ((256, 1, 46), partial(dash, WIDE_1D)),
     "dash, 1D WRN, long": ((32, 4, 1000), partial(dash, WIDE_1D)),

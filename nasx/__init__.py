@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from nasx.core.errors import NasxError as NasxError
     from nasx.core.exponentiated_gradient import ExponentiatedGradient as ExponentiatedGradient
     from nasx.core.progress import set_progress as set_progress
+    from nasx.estimators import NasxClassifier as NasxClassifier
+    from nasx.estimators import NasxRegressor as NasxRegressor
     from nasx.pipeline.result import Run as Run
     from nasx.pipeline.result import load as load
     from nasx.pipeline.runner import run as run
@@ -25,6 +27,8 @@ __version__ = "0.1.0.dev0"
 # Importing torch takes seconds, which `nasx --help` should not pay.
 _HOMES = {
     "ExponentiatedGradient": "core.exponentiated_gradient",
+    "NasxClassifier": "estimators",
+    "NasxRegressor": "estimators",
     "NasxError": "core.errors",
     "Run": "pipeline.result",
     "accelerate": "surgery.acceleration",

@@ -33,24 +33,26 @@ def run(
     data: Annotated[str, Argument(help="A data file, a folder, or a built-in task such as long-range.")],
     settings: SettingsArgument = None,
     test: Annotated[str | None, Option(help="A file of test data.")] = None,
-    space: Annotated[str | None, Option(help="A search space or its YAML file. [default: dash]")] = None,
+    space: Annotated[
+        str | None, Option(help="A search space or its YAML file. [default: dash, and xd where it suits]")
+    ] = None,
     config: Annotated[str | None, Option(help="A named config or a YAML file.")] = None,
     budget: Annotated[str | None, Option(help="Wall-clock time for the whole command, such as 10m.")] = None,
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,
     out: Annotated[Path | None, Option(help="The run's folder. [default: under runs/]")] = None,
     folder: DataFolder = None,
 ) -> None:
-    """Search, tune, retrain and score. The same command resumes an unfinished run."""
+    """Search, race the finalists, train and score. The same command resumes an unfinished run."""
     started = time.monotonic()
     from rich.console import Console
 
     from nasx.datasets.catalog import built_in
-    from nasx.pipeline.config import parse_assignments, resolve
+    from nasx.pipeline.config import Request, parse_assignments
     from nasx.pipeline.runner import execute
 
     given = {"space": space, "budget": budget, "seed": seed, "source.folder": folder}
     options = {key: value for key, value in given.items() if value is not None} | parse_assignments(settings or [])
-    execute(data, test, out, resolve(config, options, built_in(data)), Console(), started)
+    execute(data, test, out, Request.of(config, options, built_in(data)), Console(), started)
 
 
 @app.command()
@@ -86,6 +88,24 @@ def export(
 
 
 @app.command()
+def report(
+    run: RunArgument,
+    out: Annotated[Path | None, Option(help="The HTML file to write. [default: RUN/report.html]")] = None,
+    trust: Trust = False,
+) -> None:
+    """Show what a run found, and whether searching helped, here and as one HTML file."""
+    from rich.console import Console
+
+    from nasx.pipeline.result import load
+    from nasx.pipeline.summary import show_result
+
+    loaded = load(run, trust=trust)
+    path = loaded.report(out)
+    show_result(Console(), loaded.record, str(run))
+    print(f"Wrote {path}")
+
+
+@app.command()
 def reproduce(
     table: Annotated[str, Argument(help="A table of the thesis, such as 10.3 or nas-bench-360.")],
     settings: SettingsArgument = None,
@@ -102,11 +122,11 @@ def reproduce(
     from rich.console import Console
 
     from nasx.pipeline.config import parse_assignments
-    from nasx.reproduction.reproduce import Request, reproduce
+    from nasx.reproduction.reproduce import Order, reproduce
 
     chosen = {"tasks": tasks.split(",") if tasks else [], "methods": methods.split(",") if methods else []}
     values = {"out": out, "folder": folder, "seeds": seeds, "scale": scale, "worker": worker, "collect": collect}
-    reproduce(table, Request.parse(values | chosen | {"settings": parse_assignments(settings or [])}, "--"), Console())
+    reproduce(table, Order.parse(values | chosen | {"settings": parse_assignments(settings or [])}, "--"), Console())
 
 
 @app.command()

@@ -12,6 +12,8 @@ from nasx.core.signature import Signature
 from nasx.ops import choosing
 from nasx.ops.choosing import Chooser
 from nasx.ops.geometry import CONVS
+from nasx.ops.layout import channels_last
+from nasx.ops.spatial import CONVOLVE, torch_conv
 from nasx.ops.weighted_sum import weighted_sum
 from nasx.surgery import acceleration
 from nasx.surgery.acceleration import accelerated
@@ -113,3 +115,10 @@ def test_a_weighted_sum_equals_the_obvious_one(weighted):
     assert_same_values_and_gradients(
         weighted_sum(terms), expected, [t for term in terms for t in term if t is not None]
     )
+
+
+@pytest.mark.parametrize("dims", [1, 2])
+def test_a_narrow_strided_pointwise_layer_has_the_right_gradients_with_its_channels_last(dims):
+    x, weight = torch.randn(2, 8, *[56] * dims, requires_grad=True), torch.randn(4, 8, *[1] * dims, requires_grad=True)
+    y = torch_conv(channels_last(x), weight, None, [2] * dims, [0] * dims, [1] * dims)
+    assert_same_values_and_gradients(y, CONVOLVE[dims](x, weight, stride=2), [x, weight], 1e-3)

@@ -1,4 +1,5 @@
 import copy
+from itertools import product
 from unittest import mock
 
 import pytest
@@ -41,7 +42,7 @@ def layers(draw, method=None):
     sizes = draw(st.lists(st.integers(1, {1: 19, 2: 7, 3: 4}[dims]), min_size=1, max_size=3, unique=True))
     dilations = draw(st.lists(st.integers(1, {1: 15, 2: 7, 3: 3}[dims]), min_size=1, max_size=2, unique=True))
     torch.manual_seed(0)
-    layer = AggregatedConv(geometry, sizes, dilations, causal=draw(st.booleans()), init_std=1).double()
+    layer = AggregatedConv(geometry, list(product(sizes, dilations)), causal=draw(st.booleans()), init_std=1).double()
     layer.choice.value.data = torch.randn_like(layer.choice.value).softmax(0)
     layer.bias.data.normal_()
     x = torch.randn(draw(st.sampled_from([1, 2, 3, 8])), channels[0], *size, dtype=torch.double)
@@ -85,7 +86,7 @@ def test_working_in_chunks_changes_nothing(method, data):
 @pytest.mark.parametrize("method", ["fft", "products/1048576", "products/48"])
 @pytest.mark.parametrize("shape", [(16, 16, 997), (8, 16, 37, 53)])
 def test_large_float32_layers_keep_float32_accuracy(method, shape):
-    layer = AggregatedConv(same(len(shape) - 2, 16), [3, 5], [1, 7], init_std=0.1)
+    layer = AggregatedConv(same(len(shape) - 2, 16), list(product([3, 5], [1, 7])), init_std=0.1)
     x = torch.randn(shape, requires_grad=True)
     with mock.patch.object(engine, "cheapest", lambda _: method), mock.patch.object(memory, "_SMALLEST_POOLED", 1):
         y = layer(x)
@@ -108,7 +109,7 @@ def same(dims, channels=4, groups=1):
 
 
 def test_candidates_are_centred_like_torch_pads_them():
-    layer, x = AggregatedConv(same(2), [3, 7], [1, 3], bias=False), torch.randn(2, 4, 9, 12)
+    layer, x = AggregatedConv(same(2), list(product([3, 7], [1, 3])), bias=False), torch.randn(2, 4, 9, 12)
     pairs = enumerate([(3, 1), (3, 3), (7, 1), (7, 3)])
     expected = sum(torch.conv2d(x, layer.weight_of(i), padding=d * (k // 2), dilation=d) for i, (k, d) in pairs) / 4
     torch.testing.assert_close(layer(x), expected)
@@ -118,11 +119,11 @@ def test_candidates_are_centred_like_torch_pads_them():
 @pytest.mark.parametrize("groups", [1, 16])
 @pytest.mark.parametrize("size", [(46,), (85,), (1000,), (5000,), (31, 40), (9, 12, 7)])
 def test_is_a_drop_in_layer(device, groups, size):
-    layer = AggregatedConv(same(len(size), 16, groups), [3, 5], [1, 7], init_std=0.1)
+    layer = AggregatedConv(same(len(size), 16, groups), list(product([3, 5], [1, 7])), init_std=0.1)
     x = torch.randn(3, 16, *size, device=device, requires_grad=True)
     with torch.inference_mode():
         layer.to(device)(x.detach())
-    layer = AggregatedConv(same(len(size), 16, groups), [3, 5], [1, 7], init_std=0.1).to(device)
+    layer = AggregatedConv(same(len(size), 16, groups), list(product([3, 5], [1, 7])), init_std=0.1).to(device)
     check(copy.deepcopy(layer).double(), x.double())
     expected = reference.mixed_results(layer, x)
     torch.testing.assert_close(layer(x[0]), expected[0], atol=2e-3, rtol=0)
@@ -136,12 +137,12 @@ def test_is_a_drop_in_layer(device, groups, size):
 
 def test_a_wrong_input_is_named():
     with pytest.raises(ValueError, match=r"\(2, 5, 9\)"):
-        AggregatedConv(same(1), [3], [1])(torch.randn(2, 5, 9))
+        AggregatedConv(same(1), list(product([3], [1])))(torch.randn(2, 5, 9))
 
 
 @pytest.mark.parametrize(("size", "groups"), [((700,), 1), ((300,), 2), ((20, 9), 1)])
 def test_wide_layers_equal_the_weighted_sum_of_convolutions(size, groups):
-    layer = AggregatedConv(same(len(size), 64, groups), [3, 5], [1, 7]).double()
+    layer = AggregatedConv(same(len(size), 64, groups), list(product([3, 5], [1, 7]))).double()
     with mock.patch.object(engine, "cheapest", lambda work: "products/1048576"):
         check(layer, torch.randn(2, 64, *size, dtype=torch.double, requires_grad=True))
 
@@ -154,3 +155,16 @@ def test_a_long_strided_3d_kernel_has_the_right_float32_gradients():
     with mock.patch.object(engine, "cheapest", lambda work: "direct"):
         for y in (plain(x), engine.convolve(x, engine.as_taps(weight), (geometry,), None)):
             reference.assert_same_values_and_gradients(y, reference.conv(x, weight, geometry), [x, weight], 1e-4)
+
+
+@given(layers(), st.booleans())
+def test_a_mixture_is_one_ordinary_convolution(case, normalized):
+    layer, x = case
+    layer.normalized, expected = normalized, layer.bias.view(-1, *[1] * (x.dim() - 2))
+    for index, (share, kernel) in enumerate(zip(layer.choice.value, layer.kernels, strict=True)):
+        weight = layer.weight_of(index)
+        scale = layer.out_channels**0.5 / weight.norm() if normalized else 1
+        expected = expected + share * scale * reference.conv(x, weight, kernel)
+    reference.assert_same_values_and_gradients(layer(x), expected, [x, *layer.parameters()])
+    geometry, weight = layer.summed()
+    torch.testing.assert_close(plain_conv(geometry, x.shape[2:], weight, layer.bias)(x), expected)

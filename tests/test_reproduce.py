@@ -10,12 +10,12 @@ import nasx
 from nasx.core.settings import presets
 from nasx.datasets.catalog import TASKS
 from nasx.pipeline.config import STAGES
-from nasx.reproduction.jobs import Job, Request, chosen_jobs, jobs_of
+from nasx.reproduction.jobs import Job, Order, chosen_jobs, jobs_of
 from nasx.reproduction.profiles import suboptimalities
 from nasx.reproduction.table import Table
 
 TABLES = [Table.named(name) for name in presets("configs/tables")]
-ONE_SEED = Request(out="out", seeds=1)
+ONE_SEED = Order(out="out", seeds=1)
 
 
 def briefly(job, folder):

@@ -79,7 +79,7 @@ def test_the_thesis_schedule_drops_after_epoch_60():
 
 
 def trainer_for(steps, **settings):
-    config = resolve(None, {"backbone.depth": 10, **settings})
+    config = resolve(None, {"backbone": "wrn", "backbone.depth": 10, **settings})
     bench = Workbench(problem(toy("regression")[0]), Hardware.choose("cpu"), 8, 0)
     supernet = make_supernet(bench, config.space, config.backbone, config.search)
     return search_trainer(bench, supernet, config.search, bench.problem.train, steps)
@@ -133,7 +133,13 @@ def test_search_finds_the_only_dilation_that_reaches_a_planted_lag(seed, lag, di
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_found_network_sees_what_the_backbone_cannot(seed):
-    settings = {"search.steps": 40, "tune.trials": 0, "train.steps": 120, "batch_size": 32, "backbone.depth": 10}
+    settings = {
+        "search.steps": 40,
+        "tune.trials": 0,
+        "train.steps": 120,
+        "batch_size": 32,
+        "backbone": {"name": "wrn", "depth": 10},
+    }
     found, plain = (
         nasx.run("long-range", seed=seed, space=space, quiet=True, **settings) for space in ("dash", "none")
     )

@@ -18,7 +18,14 @@ QUICK = {
     "batch_size": 8,
     "device": "cpu",
 }
-QUICK_ARGUMENTS = ["backbone.depth=10", "search.steps=3", "tune.trials=0", "train.steps=4", "batch_size=8"]
+QUICK_ARGUMENTS = [
+    "backbone=wrn",
+    "backbone.depth=10",
+    "search.steps=3",
+    "tune.trials=0",
+    "train.steps=4",
+    "batch_size=8",
+]
 
 
 def quick_run(data, test=None, out=None, **settings):

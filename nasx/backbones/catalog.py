@@ -5,6 +5,7 @@ from typing import Any
 
 from nasx.backbones.backbone import Backbone
 from nasx.backbones.cell_stack import CellStack
+from nasx.backbones.convnet import ConvNet
 from nasx.backbones.external import Imported, Timm
 from nasx.backbones.pde import Fno, PdeCnn
 from nasx.backbones.protein import ProteinResNet
@@ -15,6 +16,7 @@ from nasx.backbones.wrn1d import Wrn1d
 from nasx.core.errors import NasxError, suggest
 
 BACKBONES: dict[str, type[Backbone]] = {
+    "convnet": ConvNet,
     "wrn": Wrn,
     "wrn1d": Wrn1d,
     "tcn": Tcn,

@@ -88,6 +88,9 @@ class Pooled(nn.Module):
 
 
 def conv(dims: int, inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Module:
+    if size == 1 < stride:
+        # The same as a strided pointwise convolution, which is unsafe with channels last: see ops/spatial.py.
+        return nn.Sequential(AVERAGE_POOLS[dims](1, stride), conv(dims, inputs, outputs, 1))
     return CONVS[dims](inputs, outputs, size, stride, size // 2, bias=False)
 
 

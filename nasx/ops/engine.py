@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from nasx.core.errors import NasxError
 from nasx.ops.geometry import Geometry, PaddingMode
-from nasx.ops.layout import channels_last, is_channels_last
+from nasx.ops.layout import channels_first, channels_last, is_channels_last
 from nasx.ops.methods import Workload, cheapest, method_named
 from nasx.ops.precision import at_least_float32, in_float32
 from nasx.ops.stencil import Axis, Stencil, constant
@@ -45,7 +45,8 @@ class EngineLayer(nn.Module):
 
     kernels: tuple[Geometry, ...]
     chosen: Mapping[Workload, str] | None = None
-    channels_last = False
+    channels_last: bool | None = None
+    """Where its outputs have their channels, if not where its inputs do."""
 
     def workload(self, shape: Sequence[int], device: torch.device) -> Workload:
         first = self.kernels[0]
@@ -56,7 +57,9 @@ class EngineLayer(nn.Module):
         return self.laid_out(convolve(x, taps, self.kernels, bias, scales, self.chosen))
 
     def laid_out(self, y: Tensor) -> Tensor:
-        return channels_last(y) if self.channels_last and y.dim() == self.kernels[0].dims + 2 else y
+        if self.channels_last is None or y.dim() != self.kernels[0].dims + 2:
+            return y
+        return channels_last(y) if self.channels_last else channels_first(y)
 
 
 def convolve(

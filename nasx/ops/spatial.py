@@ -38,6 +38,9 @@ def torch_conv(
     dilation: Sequence[int],
 ) -> Tensor:
     groups = x.shape[1] // weight.shape[1]
+    if math.prod(weight.shape[2:]) == 1 < max(stride) and not any(padding):
+        # On a CPU, torch 2.14's strided pointwise convolution of a few channels that come last corrupts memory.
+        x, stride = x[:, :, *(slice(None, None, step) for step in stride)], [1] * len(stride)
     if x.dim() == 3 and is_channels_last(x):
         # conv1d would put the channels first again.
         return F.conv2d(

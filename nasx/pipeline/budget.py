@@ -9,11 +9,11 @@ import torch
 
 from nasx.training.trainer import Diverged, Trainer
 
-SHARES = {"search": 0.3, "select": 0.2, "tune": 0.2, "train": 0.5}
+SHARES = {"search": 0.15, "select": 0.2, "race": 0.3, "tune": 0.2, "train": 0.55}
 # The stages whose trainings are shared out whole among the processes of a team.
-SPREAD = ("select", "tune")
-DEFAULT_EPOCHS = {"search": 15, "select": 5, "tune": 5, "train": 40}
-FEWEST_DEFAULT_STEPS = {"search": 300, "select": 100, "tune": 100, "train": 800}
+SPREAD = ("select", "race", "tune")
+DEFAULT_EPOCHS = {"search": 15, "select": 5, "race": 2, "tune": 5, "train": 40}
+FEWEST_DEFAULT_STEPS = {"search": 300, "select": 100, "race": 60, "tune": 100, "train": 800}
 
 
 def default_steps(stage: str, steps_per_epoch: int) -> int:

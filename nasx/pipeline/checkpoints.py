@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import torch
 
@@ -15,7 +16,7 @@ from nasx.core.files import staged
 
 class Checkpoints:
     def __init__(self, folder: Path, name: str) -> None:
-        stem = f"checkpoint-{name.replace(' ', '-')}"
+        stem = "checkpoint-" + quote(name.replace(" ", "-"), safe="")
         self.latest, self.earlier = folder / f"{stem}.pt", folder / f"{stem}.earlier.pt"
 
     def write(self, state: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,13 +17,15 @@ from nasx.data.settings import SourceSettings, TaskSettings
 from nasx.datasets.catalog import read_config, task_defaults
 from nasx.spaces.catalog import kind_named, parse_space
 from nasx.spaces.space import Space
+from nasx.stages.limits import Limits
+from nasx.stages.race import RaceSettings
 from nasx.stages.retrain import TrainSettings
 from nasx.stages.search import SearchSettings
 from nasx.stages.tune import TuneSettings
 from nasx.training.hardware import Precision
 from nasx.training.settings import Length
 
-STAGES = ("search", "select", "tune", "train")
+STAGES = ("search", "select", "race", "tune", "train")
 _DEEPEST_EXTENSION = 20
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 
@@ -55,8 +58,10 @@ class Config(Settings):
     backbone: SerializeAsAny[Annotated[Backbone, BeforeValidator(parse_backbone)]]
     search: SearchSettings = SearchSettings()
     select: Length = Length()
+    race: RaceSettings = RaceSettings()
     tune: TuneSettings = TuneSettings()
     train: TrainSettings = TrainSettings()
+    limits: Limits = Limits()
     wandb: Wandb = Wandb()
     methods: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
 
@@ -64,16 +69,47 @@ class Config(Settings):
         return self.model_dump(mode="json")
 
 
+@dataclass(frozen=True)
+class Request:
+    """The layers of settings that the user gave, from a built-in task's defaults to the command line."""
+
+    layers: tuple[dict[str, Any], ...]
+
+    @classmethod
+    def of(
+        cls, config: str | Path | Mapping[str, Any] | None, overrides: Mapping[str, Any], task: str | None = None
+    ) -> "Request":
+        return cls((nested(task_defaults(task) if task else {}), *_config_layers(config), nested(overrides)))
+
+    @property
+    def names_space(self) -> bool:
+        return any(layer.get("space", {}).keys() & {"from", "kind"} for layer in self.layers)
+
+    @property
+    def names_backbone(self) -> bool:
+        layers = *self.layers, nested(_space([layer.get("space", {}) for layer in self.layers]).get("defaults", {}))
+        return any(layer.get("backbone", {}).get("name") for layer in layers)
+
+    def resolve(self, beneath: Mapping[str, Any] | None = None) -> Config:
+        """The space's defaults, then what is `beneath` the user's settings, and then those."""
+        layers = [nested(beneath or {}), *map(dict, self.layers)]
+        space = _space([layer.pop("space", {}) for layer in layers])
+        values = merged({"backbone": {"name": "convnet"}}, space.pop("defaults", {}))
+        for layer in layers:
+            values = merged(_less_what_is_replaced(values, layer), layer)
+        return Config.parse(values | {"space": space})
+
+    def before_the_data(self) -> Config:
+        """Enough to read the data and to tell runs apart. The keys of a backbone that is not named have to wait."""
+        if self.names_backbone:
+            return self.resolve()
+        return Request(tuple({k: v for k, v in layer.items() if k != "backbone"} for layer in self.layers)).resolve()
+
+
 def resolve(
     config: str | Path | Mapping[str, Any] | None, overrides: Mapping[str, Any], task: str | None = None
 ) -> Config:
-    """The space's defaults, then those of a built-in `task`, then the config, then the overrides."""
-    layers = [_nested(task_defaults(task) if task else {}), *_config_layers(config), _nested(overrides)]
-    space = _space([layer.pop("space", {}) for layer in layers])
-    values = merged({"backbone": {"name": "wrn"}}, space.pop("defaults", {}))
-    for layer in layers:
-        values = merged(_less_what_is_replaced(values, layer), layer)
-    return Config.parse(values | {"space": space})
+    return Request.of(config, overrides, task).resolve()
 
 
 def _config_layers(config: str | Path | Mapping[str, Any] | None, depth: int = 0) -> list[dict[str, Any]]:
@@ -82,7 +118,7 @@ def _config_layers(config: str | Path | Mapping[str, Any] | None, depth: int = 0
         return []
     if depth > _DEEPEST_EXTENSION:
         raise NasxError(f"The config {config} extends itself.")
-    values = _nested(config if isinstance(config, Mapping) else read_config(config))
+    values = nested(config if isinstance(config, Mapping) else read_config(config))
     bases = values.pop("extends", [])
     return [
         *(
@@ -123,7 +159,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
+def nested(values: Mapping[str, Any]) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for key, value in values.items():
         for part in reversed(str(key).split(".")):

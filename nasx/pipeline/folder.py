@@ -18,6 +18,9 @@ from torch import nn
 from nasx.core.errors import NasxError
 from nasx.core.files import staged, write_text
 from nasx.spaces.space import Architecture
+from nasx.stages.assessment import Assessment
+from nasx.stages.limits import Size
+from nasx.stages.race import Finalist
 from nasx.tasks.task import Task
 from nasx.training.evaluation import Scores
 
@@ -26,15 +29,29 @@ FORMAT = 1
 
 class Trial(BaseModel):
     settings: dict[str, float]
+    steps: int
     scores: Scores | None
     """None if it diverged."""
     pace: float | None = None
     """Seconds for a step."""
+    assessment: Assessment | None = None
+
+
+class Entrant(BaseModel):
+    finalist: Finalist
+    variant: str
+    architecture: Architecture | None
+    """None for XD, whose supernet is the network."""
+    backbone: dict[str, Any] = {}
+    size: Size | None = None
 
 
 class Search(BaseModel):
     architecture: Architecture
     details: dict[str, Any]
+    mixture: Architecture | None = None
+    options: dict[str, tuple[str, ...]] = {}
+    """What the shares in metrics.jsonl are the shares of."""
 
 
 class Record(BaseModel):
@@ -56,10 +73,25 @@ class Record(BaseModel):
     searches: list[Search] = []
     selected: int = 0
     trials: dict[str, Trial] = {}
+    entrants: dict[str, Entrant] = {}
+    costs: dict[str, float] = {}
+    rounds: list[list[str]] = []
+    winner: str | None = None
+    backbone: dict[str, Any] = {}
+    """The final network's, after the race and the limits have had their say."""
+    size: Size | None = None
     tuned: dict[str, float] = {}
     scores: dict[str, Scores] = {}
     repeats: list[dict[str, Scores]] = []
+    assessment: Assessment | None = None
     finished: bool = False
+
+    def heat(self, round: int, name: str) -> Trial:
+        return self.trials[f"race {round + 1} {name}"]
+
+    @property
+    def winning_trial(self) -> Trial | None:
+        return self.heat(len(self.rounds) - 1, self.winner) if self.rounds and self.winner else None
 
 
 class RunFolder:

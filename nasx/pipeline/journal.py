@@ -107,7 +107,7 @@ class Journal:
 
     def _progress(self) -> Progress:
         columns = (
-            TextColumn("{task.description:8}"),
+            TextColumn("{task.description:8}", markup=False),
             BarColumn(),
             MofNCompleteColumn(),
             TextColumn("{task.fields[loss]}"),

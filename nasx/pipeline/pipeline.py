@@ -1,4 +1,4 @@
-"""Search, select, tune, retrain and score, skipping whatever an earlier command finished."""
+"""Search, select, race, tune, retrain and score, skipping whatever an earlier command finished."""
 
 import math
 from collections.abc import Callable
@@ -8,116 +8,111 @@ from typing import Any
 
 from rich.text import Text
 
+from nasx.backbones.catalog import parse_backbone
+from nasx.core.choice import choices
 from nasx.core.errors import NasxError
-from nasx.ops.choosing import Chooser
-from nasx.pipeline import budget, trust
+from nasx.pipeline import trust
 from nasx.pipeline.checkpoints import Checkpoints
-from nasx.pipeline.folder import Search, Trial
+from nasx.pipeline.folder import Search
 from nasx.pipeline.journal import Journal
 from nasx.pipeline.plan import Plan
 from nasx.pipeline.preflight import Preflight
-from nasx.pipeline.spreading import spread
-from nasx.pipeline.summary import show_architecture, show_cost
-from nasx.pipeline.trainers import Entry, make_trainer
+from nasx.pipeline.racing import race
+from nasx.pipeline.steward import Steward
+from nasx.pipeline.summary import show_architecture
+from nasx.pipeline.trainers import Entry, make_trainer, within_limits
 from nasx.spaces.catalog import derive
+from nasx.spaces.dash import strongest_mixture
 from nasx.spaces.space import Architecture
+from nasx.stages.assessment import assess
 from nasx.stages.search import outcome, search_details
 from nasx.stages.tune import Candidate, tune
-from nasx.training.evaluation import Scores, error_of
+from nasx.training.evaluation import Scores
 from nasx.training.trainer import Diverged, Trainer
-
-_TIMED_STEPS = 60
 
 
 class Pipeline:
     def __init__(self, plan: Plan, checked: Preflight, journal: Journal) -> None:
         self.plan, self.checked, self.journal, self.record = plan, checked, journal, journal.record
         self.config, self.problem, self.team = plan.config, plan.problem, journal.team
-        self.bench = replace(plan.bench, choose=Chooser(self.record.methods))
+        self.steward = Steward(plan, journal)
+        self.bench = self.steward.bench
 
     def run(self) -> None:
-        self._write_config()
-        trust.remember(self.record.id, self.checked.outside_code)
+        self.steward.write_config()
         if self.checked.skipped:
             self.journal.console.print(Text(self.checked.skipped, "dim"))
-        architecture = self._search() if "search" in self.plan.runs else self.config.space.given
-        if architecture is not None:
-            self._announce(architecture)
+        search = self._search() if "search" in self.plan.runs else None
+        entry, most_steps = race(self.steward, search) if self.config.race.finalists else (self._only(search), math.inf)
+        self.record.backbone = entry.config.backbone.model_dump(mode="json")
+        self.record.size = self.record.entrants[self.record.winner].size if self.record.winner else self.record.size
+        trust.remember(self.record.id, trust.outside_code(entry.config.backbone, self.checked.architecture))
+        if entry.architecture is not None:
+            self._announce(entry.architecture)
         if "tune" in self.plan.runs:
-            self._tune(architecture)
+            entry = replace(entry, settings=self._tune(entry))
         for repeat in range(len(self.record.repeats), self.plan.runs["train"]):
-            self._train(Entry(architecture, self.record.tuned), repeat)
+            self._train(entry, self.steward.steps("train", entry, most_steps), repeat)
         self.record.scores, self.record.finished = self.record.repeats[0], True
-        self._write_config()
+        self.steward.write_config()
         self.journal.write(lambda folder: folder.tidy(finished=True))
         self.journal.save()
 
-    def _search(self) -> Architecture:
-        searches, steps = self.record.searches, self._steps("search", Entry())
+    def _search(self) -> Search:
+        searches, steps = self.record.searches, self.steward.steps("search", Entry(self.config))
         for repeat in range(len(searches), self.plan.runs["search"]):
             bench = replace(self.bench, repeat=repeat)
             with bench.seeded("search"):
-                trainer = make_trainer(self.plan, bench, "search", Entry(), steps)
+                trainer = make_trainer(self.plan, bench, "search", Entry(self.config), steps)
                 supernet = trainer.model.network
                 name = self._fit("search", repeat, trainer, partial(search_details, supernet, self.checked.table))
             with bench.seeded("outcome"):
                 conclude = partial(outcome, bench, supernet, self.config.search, self.checked.table)
                 architecture, details = self.team.from_leader(conclude)
-            searches.append(Search(architecture=architecture, details=details))
+            mixture = strongest_mixture(supernet) if "folded" in self.config.race.finalists else None
+            options = {path: choice.options for path, choice in choices(supernet).items()}
+            searches.append(Search(architecture=architecture, details=details, mixture=mixture, options=options))
             self.journal.save(name)
         if "select" in self.plan.runs:
-            trials = self._trials("select", [Entry(search.architecture) for search in searches])
-            self.record.selected = min(range(len(trials)), key=lambda index: self._error(trials[index]))
-        return searches[self.record.selected].architecture
+            errors = self._errors("select", [Entry(self.config, search.architecture) for search in searches])
+            self.record.selected = errors.index(min(errors))
+        return searches[self.record.selected]
 
-    def _tune(self, architecture: Architecture | None) -> None:
+    def _only(self, search: Search | None) -> Entry:
+        """Without a race, what the search found or the space gives, made to fit the limits once and for all."""
+        entry = Entry(self.config, search.architecture if search else self.config.space.given)
+        if self.record.size is None:
+            fitted, self.record.size = self.team.from_leader(lambda: within_limits(self.bench, entry))
+            return fitted
+        return replace(entry, config=self.config.changed(backbone=parse_backbone(self.record.backbone)))
+
+    def _tune(self, entry: Entry) -> Candidate:
         def errors(candidates: list[Candidate]) -> list[float]:
-            return list(map(self._error, self._trials("tune", [Entry(architecture, own) for own in candidates])))
+            return self._errors("tune", [replace(entry, settings=own) for own in candidates])
 
         best = tune(self.config.tune, self.config.seed, errors, self.team.size)
         if best is None:
             raise NasxError("Every tuning trial diverged. Try lower rates in tune.values.lr, or set train.clip=1.")
         self.record.tuned = best
+        return best
 
-    def _trials(self, stage: str, entries: list[Entry]) -> list[Trial]:
-        """The stage's trials so far, of which those that are not in the record are run."""
-        steps, trials = self._steps(stage, entries[0]), self.record.trials
-        names = [f"{stage} {number}" for number in range(1, len(entries) + 1)]
-        jobs = {
-            n: partial(self._trial, stage, n, e, steps) for n, e in zip(names, entries, strict=True) if n not in trials
-        }
-        results = spread(self.team, self.journal.folder.path, jobs) if jobs and self.team.size > 1 else {}
-        for name, job in jobs.items():
-            trials[name] = results.get(name) or job()
-            self.journal.save(name)
-        return [trials[name] for name in names]
+    def _errors(self, stage: str, entries: list[Entry]) -> list[float]:
+        steps = self.steward.steps(stage, entries[0])
+        trials = self.steward.trials(stage, {f"{stage} {n}": (entry, steps) for n, entry in enumerate(entries, 1)})
+        return list(map(self.steward.error, trials.values()))
 
-    def _trial(self, stage: str, name: str, entry: Entry, steps: int) -> Trial:
-        """A short training by one process, from the same start as every other, scored on validation data."""
-        bench = self.bench.alone()
-        with bench.seeded("train"):
-            trainer = make_trainer(self.plan, bench, stage, entry, steps)
-            try:
-                self.journal.fit(name, trainer)
-            except Diverged:
-                return Trial(settings=entry.settings, scores=None)
-        scores = bench.score(trainer.model, self.problem.validation)
-        return Trial(settings=entry.settings, scores=scores, pace=self.record.seconds[name] / steps)
-
-    def _error(self, trial: Trial) -> float:
-        return error_of(trial.scores, self.problem.task) if trial.scores else math.inf
-
-    def _train(self, entry: Entry, repeat: int) -> None:
+    def _train(self, entry: Entry, steps: int, repeat: int) -> None:
         """The first repeat is the run's model. The others show how much its score owes to the seed."""
-        steps, bench = self._steps("train", entry), replace(self.bench, repeat=repeat)
+        bench = replace(self.bench, repeat=repeat)
         validation = None if self.plan.trains_on_validation else self.problem.validation
         with bench.seeded("train"):
             trainer = make_trainer(self.plan, bench, "train", entry, steps)
             every = self.plan.validation_interval(steps, trainer.steps_per_epoch)
 
             def details() -> dict[str, Any]:
-                due = validation and trainer.step % every == 0
-                scores: Scores = bench.score(trainer.model, validation) if due and validation else {}
+                scores: Scores = (
+                    bench.score(trainer.model, validation) if validation and trainer.step % every == 0 else {}
+                )
                 found = search_details(trainer.model.network) if entry.architecture is None else {}
                 return found | {f"validation_{name}": value for name, value in scores.items()}
 
@@ -126,8 +121,16 @@ class Pipeline:
             self.journal.write(lambda folder: folder.write_weights(trainer.model))
             if entry.architecture is None:
                 self._announce(derive(trainer.model.network))
-        splits = {"validation": validation, "test": self.problem.test}
-        self.record.repeats.append({key: bench.score(trainer.model, split) for key, split in splits.items() if split})
+        splits = {key: split for key, split in {"validation": validation, "test": self.problem.test}.items() if split}
+        results = {key: assess(trainer.model, bench, split, key, repeat == 0) for key, split in splits.items()}
+        if not results and (heat := self.record.winning_trial):
+            results["validation"] = (
+                heat.scores or {},
+                heat.assessment and heat.assessment.model_copy(update={"split": "race"}),
+            )
+        if results and repeat == 0:
+            self.record.assessment = list(results.values())[-1][1]
+        self.record.repeats.append({key: scores for key, (scores, _) in results.items()})
         self.journal.save(name)
 
     def _fit(self, stage: str, repeat: int, trainer: Trainer, details: Callable[[], dict[str, Any]]) -> str:
@@ -142,42 +145,7 @@ class Pipeline:
             ) from None
         return name
 
-    def _steps(self, stage: str, entry: Entry) -> int:
-        """Decided once, as the stage begins, from the time that is really left; and stored."""
-        if stage not in self.record.steps:
-            pace = self._pace(stage, entry)
-            steps, seconds = self.team.from_leader(lambda: self.plan.allot(stage, pace, self.journal.elapsed))
-            show_cost(self.journal.console, stage, self.plan.runs[stage], steps, seconds, first=not self.record.steps)
-            self.record.steps[stage] = steps
-            self.journal.save()
-            self._write_config()
-        return self.record.steps[stage]
-
-    def _pace(self, stage: str, entry: Entry) -> float:
-        """Seconds for a step: from the tuning trials if they have run, or else from a few throwaway steps."""
-        paces = [trial.pace for name, trial in self.record.trials.items() if trial.pace and name.startswith("tune")]
-        if self.team.size == 1 and sum(paces) * self.record.steps.get("tune", 0) > 1:
-            return sum(paces) / len(paces)
-        bench = self.bench.alone() if stage in budget.SPREAD else self.bench
-        with bench.seeded("timing"):
-            trainer = make_trainer(self.plan, bench, stage, entry, _TIMED_STEPS, warm_up=False)
-            return budget.seconds_per_step(trainer, min((self.config.budget or 0) / 150, 5))
-
     def _announce(self, architecture: Architecture) -> None:
         self.journal.write(lambda folder: folder.write_architecture(architecture))
         details = self.record.searches[self.record.selected].details if self.record.searches else {}
         show_architecture(self.journal.console, architecture, details)
-
-    def _write_config(self) -> None:
-        """With everything that was inferred or timed filled in, so that it repeats this run."""
-        task = self.problem.task
-        inferred = {"kind": task.kind, "metric": task.metric, "loss": task.loss, "channels": task.input_channels}
-        lengths = {s: getattr(self.config, s).changed(epochs=None, steps=n) for s, n in self.record.steps.items()}
-        config = self.config.changed(
-            batch_size=self.bench.batch_size,
-            task=self.config.task.changed(**inferred),
-            methods=self.record.methods,
-            budget=None if "train" in lengths else self.config.budget,
-            **lengths,
-        )
-        self.journal.write(lambda folder: folder.write_config(config.as_data()))

@@ -5,30 +5,46 @@ import math
 from nasx.core.errors import NasxError
 from nasx.pipeline import budget
 from nasx.pipeline.config import Config
+from nasx.stages.race import NEED_A_SEARCH
 from nasx.stages.workbench import Workbench
 from nasx.tasks.split import Split
 from nasx.training.batches import steps_per_epoch
+from nasx.training.settings import Recipe
 
 _MOST_VALIDATIONS = 10
 _VALIDATION_SHARE = 0.03
 _FORWARD_COST = 1 / 3
+_FINALISTS = {
+    "dash": {"backbone", "derived", "folded", "random", "xd"},
+    "xd": {"backbone", "xd"},
+    "none": {"backbone"},
+    "cell": {"derived"},
+}
 
 
 class Plan:
     def __init__(self, config: Config, bench: Workbench) -> None:
         self.config, self.bench, self.problem = config, bench, bench.problem
-        searches = config.space.given is None
+        finalists = set(config.race.finalists)
+        searches = config.space.given is None and (
+            not finalists or bool(finalists & {*NEED_A_SEARCH}) or config.space.continuous
+        )
         self.keeps_supernet = searches and not config.search.retrain
         repeats = config.search.repeats if searches and config.search.retrain else 0
         counts = {
             "search": repeats,
             "select": repeats * (repeats > 1),
+            "race": config.race.work,
             "tune": config.tune.count,
             "train": config.train.repeats,
         }
         self.runs = {stage: count for stage, count in counts.items() if count}
         """How many trainings each stage has."""
-        wanted, usual = config.train.use_validation, self.problem.prefers_whole and not config.train.watches
+        scored_otherwise = self.problem.test is not None or "race" in self.runs
+        wanted, usual = (
+            config.train.use_validation,
+            self.problem.prefers_whole and scored_otherwise and not config.train.watches,
+        )
         self.trains_on_validation = usual if wanted is None else wanted
         self._check()
 
@@ -36,6 +52,10 @@ class Plan:
         config = self.config
         if config.budget and all(self.fixed_steps(stage) for stage in self.runs):
             raise NasxError("Every stage has its epochs or steps set, so the budget has nothing to decide. Drop one.")
+        for finalist in set(config.race.finalists) - _FINALISTS.get(config.space.kind, set()):
+            raise NasxError(f"race.finalists cannot have {finalist} in the space {config.space.kind}.")
+        if config.race.differs("variants") and not config.race.finalists:
+            raise NasxError("race.variants needs race.finalists.")
         if self.keeps_supernet and not config.space.continuous:
             raise NasxError(f"A network found in the space {config.space.kind} must be retrained: search.retrain=true.")
         if "architecture_lr" in config.tune.ranges and not self.keeps_supernet:
@@ -45,11 +65,17 @@ class Plan:
                 "train.keep=best and train.plateau need validation data, so train.use_validation must be off."
             )
         for stage in ("search", "train"):
-            recipe, task = getattr(config, stage), self.problem.task
-            if task.dense and (recipe.augment.shift or recipe.augment.flip):
-                raise NasxError(f"{stage}.augment would move the inputs of a {task.kind} task away from its targets.")
-            if recipe.label_smoothing and task.targets != "categorical":
-                raise NasxError(f"{stage}.label_smoothing needs a task with classes.")
+            self.check_recipe(getattr(config, stage), stage)
+
+    def check_recipe(self, recipe: Recipe, stage: str) -> None:
+        task, augment = self.problem.task, recipe.augment
+        if (task.dense and augment.shift) or (task.kind == "next_step" and augment.flip):
+            raise NasxError(f"{stage}.augment would move the inputs of a {task.kind} task away from its targets.")
+        if augment.transpose and (len(size := task.signature.size) < 2 or size[-1] != size[-2]):
+            raise NasxError(f"{stage}.augment.transpose needs inputs whose last two axes are equally long.")
+        for key in filter(recipe.differs, ("label_smoothing", "balance")):
+            if task.targets != "categorical" or (key == "balance" and task.tokens):
+                raise NasxError(f"{stage}.{key} needs a task with classes.")
 
     def data(self, stage: str) -> Split:
         return self.problem.whole if stage == "train" and self.trains_on_validation else self.problem.train
@@ -64,14 +90,14 @@ class Plan:
             return length.steps or length.epochs * per_epoch
         return None if self.config.budget else budget.default_steps(stage, per_epoch)
 
-    def allot(self, stage: str, pace: float, elapsed: float) -> tuple[int, dict[str, float]]:
+    def allot(self, stage: str, pace: float, elapsed: float, most: float = math.inf) -> tuple[int, dict[str, float]]:
         """The steps of each training of a stage that is about to begin, and the seconds of every stage that is left."""
         left = list(self.runs)[list(self.runs).index(stage) :]
         team = self.bench.hardware.team.size
         runs = {name: math.ceil(self.runs[name] / (team if name in budget.SPREAD else 1)) for name in left}
         fixed = {name: (steps := self.fixed_steps(name)) and steps * pace * count for name, count in runs.items()}
         seconds = budget.share_out((self.config.budget or 0) - elapsed - pace * self._scoring_steps(runs), fixed)
-        return self.fixed_steps(stage) or max(1, int(seconds[stage] / pace / runs[stage])), seconds
+        return self.fixed_steps(stage) or max(1, int(min(seconds[stage] / pace / runs[stage], most))), seconds
 
     def validation_interval(self, steps: int, per_epoch: int) -> int:
         """Steps between scorings during training: whole epochs, and few enough to cost next to nothing."""
@@ -82,6 +108,9 @@ class Plan:
         """What the scoring still to come costs, in training steps."""
         search = self.config.search
         each = {"search": search.samples * (search.sampling == "uniform"), "train": int(not self.trains_on_validation)}
-        validations = sum(count * each.get(stage, 1) for stage, count in runs.items())
+        validations = sum(
+            (sum(self.config.race.fields) if stage == "race" else count * each.get(stage, 1))
+            for stage, count in runs.items()
+        )
         samples = validations * len(self.problem.validation) + runs["train"] * len(self.problem.test or ())
         return samples / self.bench.batch_size * _FORWARD_COST

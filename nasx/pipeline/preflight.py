@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from nasx.cells.graph import Graph
 from nasx.cells.tables import open_table
 from nasx.core.errors import NasxError, import_extra
-from nasx.pipeline import trust
+from nasx.pipeline.finalists import entry_of
+from nasx.pipeline.folder import Entrant
 from nasx.pipeline.plan import Plan
-from nasx.pipeline.trainers import Entry, make_trainer
-from nasx.spaces.space import skipped_layers
+from nasx.pipeline.trainers import Entry, make_trainer, within_limits
+from nasx.spaces.space import Architecture, skipped_layers
 from nasx.stages.cell_search import Table
 from nasx.stages.tune import applied
 from nasx.surgery.acceleration import by_estimate
@@ -19,7 +20,8 @@ class Preflight:
     table: Table | None
     skipped: str
     """The layers that the search leaves alone, and why."""
-    outside_code: list[str]
+    architecture: Architecture
+    """One of those that the run may find."""
 
 
 def preflight(plan: Plan) -> Preflight:
@@ -36,11 +38,26 @@ def preflight(plan: Plan) -> Preflight:
         applied(candidate, config.train, config.backbone)
     with bench.seeded("checks"):
         if architecture is None:
-            trainer = make_trainer(plan, bench, "train" if plan.keeps_supernet else "search", Entry(), 1, warm_up=False)
+            trainer = make_trainer(
+                plan, bench, "train" if plan.keeps_supernet else "search", Entry(config), 1, warm_up=False
+            )
             trainer.rehearse()
             skipped, architecture = skipped_layers(trainer.model.network), config.space.costliest(trainer.model.network)
+        dropout = {"dropout": max(config.tune.ranges["dropout"])} if "dropout" in config.tune.ranges else {}
+        entries = [Entrant(finalist="xd", variant=next(iter(config.race.named_variants)), architecture=None)] * (
+            "xd" in config.race.finalists
+        )
         if not plan.keeps_supernet:
-            dropout = {"dropout": max(config.tune.ranges["dropout"])} if "dropout" in config.tune.ranges else {}
-            trainer = make_trainer(plan, bench, "train", Entry(architecture, dropout), 1)
-            trainer.rehearse()
-    return Preflight(table, skipped, trust.outside_code(config.backbone, architecture))
+            entries += [
+                Entrant(finalist="derived", variant=name, architecture=architecture)
+                for name in config.race.named_variants
+            ]
+        for entry in (entry_of(entrant, config) for entrant in entries):
+            plan.check_recipe(entry.config.train, "train")
+            make_trainer(plan, bench, "train", replace(entry, settings=dropout), 1).rehearse()
+    if config.differs("limits") and config.space.kind != "cell":
+        within_limits(bench, Entry(config, {"space": "none"}))
+    # What is skipped in nasx's own backbones is no news.
+    return Preflight(
+        table, skipped * (config.backbone.runs_outside_code or config.backbone.name.startswith("timm/")), architecture
+    )

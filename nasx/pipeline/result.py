@@ -10,6 +10,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_model
 
+from nasx.backbones.catalog import parse_backbone
 from nasx.core.errors import NasxError
 from nasx.data.padding import with_lengths
 from nasx.data.samples import Samples
@@ -57,7 +58,7 @@ class Run:
     @cached_property
     def model(self) -> Predictor:
         """Raw float32 inputs to probabilities or targets, on the CPU. `model.network` is the network alone."""
-        backbone, signature = self.config.backbone, self.task.signature
+        backbone, signature = parse_backbone(self.record.backbone), self.task.signature
         code = outside_code(backbone, self.architecture)
         if not self._trust and not is_trusted(self.record.id, code):
             raise NasxError(
@@ -105,6 +106,12 @@ class Run:
         """Write the model as onnx, pt2 or python. Returns its largest difference from this run's predictions."""
         predict = self.predict if self.task.targets == "continuous" else self.predict_proba
         return export(self._folded(), self.task, Path(path), format, predict)
+
+    def report(self, path: str | Path | None = None) -> Path:
+        """Write one HTML file that needs no network, by default report.html in the run's folder."""
+        from nasx.report.page import write_report
+
+        return write_report(self.record, self._folder, self._folded().network, Path(path or self.path / "report.html"))
 
     def _folded(self) -> Predictor:
         return Predictor(self.task, fold(self.model.network)).eval()

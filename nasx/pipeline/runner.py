@@ -20,7 +20,8 @@ from nasx.data.samples import Data
 from nasx.data.sources import read_data, read_held_out
 from nasx.datasets.catalog import built_in, load_built_in
 from nasx.ops import memory
-from nasx.pipeline.config import Config, resolve
+from nasx.pipeline.config import Config, Request
+from nasx.pipeline.defaults import defaults_for
 from nasx.pipeline.folder import Record, RunFolder
 from nasx.pipeline.journal import Journal
 from nasx.pipeline.pipeline import Pipeline
@@ -48,17 +49,21 @@ def run(
     `data` and `test` are each a path, a built-in task's name, (x, y), (x, y, groups), a dict of arrays or a torch
     Dataset. `settings` are laid over `config`: budget="10m", seed=1, space="dash", task={"metric": "auroc"}.
     """
-    resolved = resolve(config, settings, built_in(data))
-    return Run(execute(data, test, out, resolved, Console(quiet=quiet), time.monotonic()), trust=True)
+    request = Request.of(config, settings, built_in(data))
+    return Run(execute(data, test, out, request, Console(quiet=quiet), time.monotonic()), trust=True)
 
 
 def execute(
-    data: Any, test: Any, out: str | Path | None, config: Config, console: Console, started: float
+    data: Any, test: Any, out: str | Path | None, request: Request, console: Console, started: float
 ) -> RunFolder:
-    team = Team.join()
+    team, config = Team.join(), request.before_the_data()
     console = console if team.leads else Console(quiet=True)
     samples = _read(data, test, config, console)
     problem = pose(samples, config.task, config.seed)
+    hardware = Hardware.choose(config.device, config.precision, problem.task.targets == "continuous", team)
+    if not request.names_backbone:
+        config = request.resolve(defaults_for(problem, config, not request.names_space, hardware.device.type == "cuda"))
+        problem = problem.with_loss(config.task.loss)
     if len(set(team.gathered((problem.digest, str(_request(config)))))) > 1:
         raise NasxError("The processes of this run were given different data or settings.")
     record = Record(
@@ -73,7 +78,6 @@ def execute(
     )
     folder = RunFolder(Path(out) if out else _default_folder(data, record.data, config))
     if not team.from_leader(lambda: _earlier(folder, record, config).finished):
-        hardware = Hardware.choose(config.device, config.precision, problem.task.targets == "continuous", team)
         bench = Workbench(problem, hardware, config.batch_size or _batch_size(problem), config.seed)
         show_task(console, config, bench)
         try:

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from nasx.pipeline.config import Config
 from nasx.pipeline.folder import Record
+from nasx.pipeline.verdict import verdict
 from nasx.spaces.catalog import kind_named
 from nasx.spaces.space import Architecture
 from nasx.stages.workbench import Workbench
@@ -77,6 +78,14 @@ def show_result(console: Console, record: Record, place: str) -> None:
         values = [value for repeat in record.repeats if (value := repeat[split][record.task.metric]) is not None]
         if len(values) > 1:
             rows[f"{split}, {len(values)} seeds"] = f"{record.task.metric} {mean(values):.4g} ± {stdev(values):.2g}"
+    if record.assessment and (interval := record.assessment.interval):
+        rows["95% interval"] = f"{record.task.metric} {interval[0]:.4g} to {interval[1]:.4g}"
+    if record.assessment and record.assessment.split == "race":
+        rows["scored"] = "in the race, before the winner trained again on all the data"
+    if record.size:
+        rows["network"] = f"{record.size.parameters:,} parameters, {record.size.latency_ms:.2g} ms for a sample"
+    if record.rounds:
+        rows["race"] = verdict(record)
     show_rows(console, "Result", rows | {"took": duration(record.seconds["total"]), "saved in": place})
 
 

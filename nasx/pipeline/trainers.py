@@ -1,34 +1,67 @@
 """A fresh network and its trainer, for any stage of a run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from torch import nn
+
+from nasx.core.errors import NasxError
+from nasx.pipeline.config import Config
 from nasx.pipeline.plan import Plan
 from nasx.spaces.space import Architecture
+from nasx.stages.limits import Size, size_of
 from nasx.stages.retrain import make_network, plain_trainer
 from nasx.stages.search import make_supernet, search_trainer
 from nasx.stages.tune import Candidate, applied
 from nasx.stages.workbench import Workbench
 from nasx.training.trainer import Trainer
 
+_WIDTHS = ("width", "channels", "widen")
+
 
 @dataclass(frozen=True)
 class Entry:
-    """What is to be trained, and with which tuned settings. Without an architecture, it is the supernet."""
+    """What is to be trained, and with which tuned settings. Without an architecture, it is the config's supernet."""
 
+    config: Config
     architecture: Architecture | None = None
     settings: Candidate = field(default_factory=dict)
+
+    def network(self, bench: Workbench) -> nn.Module:
+        backbone = applied(self.settings, self.config.train, self.config.backbone)[1]
+        if self.architecture is None:
+            return make_supernet(bench, self.config.space, backbone, self.config.search)
+        return make_network(bench, self.architecture, backbone)
 
 
 def make_trainer(plan: Plan, bench: Workbench, stage: str, entry: Entry, steps: int, warm_up: bool = True) -> Trainer:
     """Without `warm_up`, its first steps cost what the later ones do."""
-    config, data = plan.config, plan.data(stage)
-    search, backbone = config.search, config.backbone
+    config, data, search = entry.config, plan.data(stage), entry.config.search
     if stage != "search":
-        recipe, backbone = applied(entry.settings, config.train, backbone)
+        recipe = applied(entry.settings, config.train, config.backbone)[0]
         recipe = recipe.changed(subsample=getattr(config, stage).subsample)
         if entry.architecture is not None:
-            return plain_trainer(bench, make_network(bench, entry.architecture, backbone), recipe, data, steps)
+            return plain_trainer(bench, entry.network(bench), recipe, data, steps)
         optimizer = search.architecture.changed(lr=entry.settings.get("architecture_lr", search.architecture.lr))
         search = search.with_recipe(recipe).changed(architecture=optimizer)
-    supernet = make_supernet(bench, config.space, backbone, search)
-    return search_trainer(bench, supernet, search if warm_up else search.changed(warmup=0), data, steps)
+    return search_trainer(bench, entry.network(bench), search if warm_up else search.changed(warmup=0), data, steps)
+
+
+def within_limits(bench: Workbench, entry: Entry) -> tuple[Entry, Size]:
+    """The entry with its backbone narrowed as far as the caps need."""
+    while True:
+        with bench.seeded("size"):
+            size = size_of(bench, entry.network(bench))
+        backbone, excess = entry.config.backbone, entry.config.limits.excess(size)
+        if excess <= 1:
+            return entry, size
+        key = next((key for key in _WIDTHS if getattr(backbone, key, None)), None)
+        step = 2 * getattr(entry.config.space, "partial", 1) if key == "channels" else 1
+        width = getattr(backbone, key) if key else 0
+        if key is None or width <= step:
+            advice = "" if key else f", or give the backbone {backbone.name} a width that nasx can lower"
+            raise NasxError(
+                f"At its narrowest, the network has {size.parameters:,} parameters and takes {size.latency_ms:.2g} ms. "
+                f"Raise the limits, or choose a smaller backbone{advice}."
+            )
+        narrower = max(step, min(width - 1, int(width / excess**0.5)) // step * step)
+        entry = replace(entry, config=entry.config.changed(backbone=backbone.changed(**{key: narrower})))

@@ -17,7 +17,7 @@ from nasx.pipeline.folder import Record, RunFolder
 from nasx.reproduction.table import Column, Row, Table
 
 
-class Request(Settings):
+class Order(Settings):
     out: Path
     folder: Path | None = None
     tasks: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Request(Settings):
 class Job:
     """One run. Cells that need the same one, in any table, share it."""
 
-    request: Request
+    order: Order
     task: str
     method: str
     seed: int
@@ -62,8 +62,8 @@ class Job:
         own = f"-{_digest(self.settings)}" if self.settings else ""
         source = f"-from-{self.cell_from.task}-{self.cell_from.method}" if self.cell_from else ""
         return RunFolder(
-            self.request.out
-            / f"runs{self.request.suffix}"
+            self.order.out
+            / f"runs{self.order.suffix}"
             / self.task
             / f"{self.method}{source}{own}"
             / f"seed-{self.seed}"
@@ -74,49 +74,47 @@ class Job:
         return record if record and record.finished else None
 
     def config(self) -> Config:
-        request = self.request
+        order = self.order
         cell = {"space.cell": self.cell_from.folder.read_architecture()["notation"]} if self.cell_from else {}
-        settings = self.settings | cell | {"seed": self.seed, "source.folder": request.folder} | request.settings
+        settings = self.settings | cell | {"seed": self.seed, "source.folder": order.folder} | order.settings
         config = resolve(f"{self.task}/{self.method}", settings, self.task)
         shortened = {}
         for stage in STAGES:
-            if (length := getattr(config, stage)).epochs and request.scale < 1:
+            if (length := getattr(config, stage)).epochs and order.scale < 1:
                 # Less than one epoch becomes a part of one.
-                epochs = length.epochs * request.scale
+                epochs = length.epochs * order.scale
                 shortened[stage] = length.changed(
                     epochs=max(1, round(epochs)), subsample=length.subsample * min(1, epochs)
                 )
         return config.changed(**shortened)
 
 
-def jobs_of(table: Table, row: Row, column: Column, request: Request) -> list[Job]:
+def jobs_of(table: Table, row: Row, column: Column, order: Order) -> list[Job]:
     """One for each seed, or none if nasx has no such cell."""
     method, task = (row.method or "").format(column.variant), row.searched_on or column.task
     transfers = row.searched_on and not column.lookup
     if method not in methods_of(task) or (transfers and row.trained_as not in methods_of(column.task)):
         return []
-    jobs = [Job(request, task, method, seed, column.settings) for seed in range(request.seeds or table.seeds)]
-    return [Job(request, column.task, str(row.trained_as), job.seed, {}, job) for job in jobs] if transfers else jobs
+    jobs = [Job(order, task, method, seed, column.settings) for seed in range(order.seeds or table.seeds)]
+    return [Job(order, column.task, str(row.trained_as), job.seed, {}, job) for job in jobs] if transfers else jobs
 
 
-def chosen_jobs(table: Table, request: Request) -> list[Job]:
+def chosen_jobs(table: Table, order: Order) -> list[Job]:
     """Those of the tasks and methods that were asked for, with every first seed before any second."""
     cells = [(row, column) for row in table.rows for column in table.columns.values()]
     every = [
         (column.task, (job.cell_from or job).method, job)
         for row, column in cells
-        for job in jobs_of(table, row, column, request)
+        for job in jobs_of(table, row, column, order)
     ]
     for option, wanted, known in (
-        ("task", request.tasks, {e[0] for e in every}),
-        ("method", request.methods, {e[1] for e in every}),
+        ("task", order.tasks, {e[0] for e in every}),
+        ("method", order.methods, {e[1] for e in every}),
     ):
         for name in set(wanted) - known:
             raise NasxError(f"Table {table.name} has no {option} {name}. {suggest(name, known)}")
     kept = (
-        job
-        for task, method, job in every
-        if task in (request.tasks or [task]) and method in (request.methods or [method])
+        job for task, method, job in every if task in (order.tasks or [task]) and method in (order.methods or [method])
     )
     return sorted({job.folder.path: job for job in kept}.values(), key=lambda job: job.seed)
 

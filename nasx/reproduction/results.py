@@ -11,7 +11,7 @@ from nasx.cells.tables import DataSet, open_table
 from nasx.core.errors import NasxError
 from nasx.data.settings import SourceSettings
 from nasx.datasets.shelf import Shelf
-from nasx.reproduction.jobs import Job, Request, jobs_of
+from nasx.reproduction.jobs import Job, Order, jobs_of
 from nasx.reproduction.table import Column, Row, Table
 from nasx.spaces.cells import unpacked
 
@@ -48,11 +48,11 @@ class Cell:
         return statistics.stdev(self.values) if len(self.values) > 1 and self.column.statistic == "mean" else None
 
 
-def cells_of(table: Table, request: Request) -> list[Cell]:
+def cells_of(table: Table, order: Order) -> list[Cell]:
     cells = []
     for row in table.rows:
         for key, column in table.columns.items():
-            jobs = jobs_of(table, row, column, request)
+            jobs = jobs_of(table, row, column, order)
             done = [(job, record) for job in jobs if (record := job.finished())]
             scores = (
                 _looked_up(job, column.lookup) if column.lookup else record.scores["test"].get(str(column.metric))
@@ -64,16 +64,16 @@ def cells_of(table: Table, request: Request) -> list[Cell]:
     return cells
 
 
-def benchmark_file(request: Request) -> Path:
-    shelf = Shelf("nas-bench-201", SourceSettings(folder=request.folder), Console(quiet=True))
+def benchmark_file(order: Order) -> Path:
+    shelf = Shelf("nas-bench-201", SourceSettings(folder=order.folder), Console(quiet=True))
     for path in filter(None, map(shelf.find, _NATS_FILES)):
         return path
     raise NasxError(
         f"This table looks its cells up in NATS-Bench. Fetch {_NATS_FILES[1]} by the link at "
-        f"https://github.com/D-X-Y/NATS-Bench, and put it in {request.folder or shelf.cache}."
+        f"https://github.com/D-X-Y/NATS-Bench, and put it in {order.folder or shelf.cache}."
     )
 
 
 def _looked_up(job: Job, data_set: DataSet) -> float | None:
     graph, cells = unpacked(job.folder.read_architecture())
-    return _open_table(benchmark_file(job.request), graph, data_set)(cells)
+    return _open_table(benchmark_file(job.order), graph, data_set)(cells)

@@ -5,17 +5,17 @@ import io
 import itertools
 from collections.abc import Iterable
 
-from nasx.reproduction.jobs import Request
+from nasx.reproduction.jobs import Order
 from nasx.reproduction.results import Cell
 from nasx.reproduction.table import Table
 
 
-def scale_of(request: Request) -> str:
-    changes = ", ".join(f"{key}={value}" for key, value in request.changes.items())
+def scale_of(order: Order) -> str:
+    changes = ", ".join(f"{key}={value}" for key, value in order.changes.items())
     return f"reduced: {changes}" if changes else "full"
 
 
-def markdown(table: Table, cells: list[Cell], request: Request) -> str:
+def markdown(table: Table, cells: list[Cell], order: Order) -> str:
     by_row = [list(own) for _, own in itertools.groupby(cells, lambda cell: id(cell.row))]
     scores, costs = [], []
     for own in by_row:
@@ -31,8 +31,8 @@ def markdown(table: Table, cells: list[Cell], request: Request) -> str:
             costs.append([f"{row.name}, published", *(str(row.published_hours.get(task, "")) for task in by_task)])
     parts = [
         f"# Table {table.name}: {table.title}",
-        f"**At {scale_of(request).replace(':', ' scale:', 1)}. These are not the thesis's settings.**"
-        * bool(request.changes),
+        f"**At {scale_of(order).replace(':', ' scale:', 1)}. These are not the thesis's settings.**"
+        * bool(order.changes),
         _grid(["Method", *(column.label for column in table.columns.values())], scores),
         "nasx's figures are test scores: the mean ± the standard deviation (and the number of seeds). "
         "An empty cell was not run, or not published.",
@@ -56,14 +56,14 @@ def _grid(header: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows))
 
 
-def as_csv(cells: list[Cell], request: Request) -> str:
+def as_csv(cells: list[Cell], order: Order) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["method", "column", "source", "value", "deviation", "seeds", "hours", "data", "scale"])
     for cell in cells:
         place = cell.row.name, cell.column.label
         if cell.runnable:
-            about = ["generated" if cell.generated else "published", scale_of(request)] if cell.values else ["", ""]
+            about = ["generated" if cell.generated else "published", scale_of(order)] if cell.values else ["", ""]
             writer.writerow([*place, "nasx", cell.value, cell.deviation, len(cell.values), cell.hours, *about])
         if cell.published:
             value, _, deviation = cell.published.partition(" ± ")

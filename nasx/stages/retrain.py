@@ -16,15 +16,15 @@ from nasx.training.trainer import Trainer
 class TrainSettings(Recipe):
     repeats: PositiveInt = 1
     use_validation: bool | None = None
-    """Whether to train on the validation data too. By default, only if it was carved and test data is left to score."""
+    """Whether to train on the validation data too. By default, if it was carved and test data or a race gives a score."""
 
 
 def make_network(bench: Workbench, architecture: Architecture, backbone: Backbone) -> nn.Module:
-    network = bench.checked(build(architecture, bench.backbone(backbone), bench.example()), "The found network")
-    return bench.accelerated(network)
+    return bench.checked(build(architecture, bench.backbone(backbone), bench.example()), "The found network")
 
 
 def plain_trainer(bench: Workbench, network: nn.Module, recipe: Recipe, data: Split, steps: int) -> Trainer:
+    network = bench.accelerated(network)
     weights = [p for p in network.parameters() if p.requires_grad]
     learner = Learner(make_optimizer(weights, recipe.optimizer), recipe.schedule)
     return bench.trainer(network, (bench.update(data, (learner,), recipe),), steps)

@@ -38,8 +38,9 @@ class _OnEngine(EngineLayer):
         assert isinstance(self, Conv)
         if not self.as_torch_does:
             return self.convolve(input, as_taps(weight), bias)
-        if self.padding_mode == "zeros" and not isinstance(self.padding, str) and input.dim() == weight.dim():
-            return self.laid_out(torch_conv(input, weight, bias, self.stride, self.padding, self.dilation))
+        before, after = zip(*self.kernels[0].padding, strict=True)
+        if before == after and (self.padding_mode == "zeros" or not any(before)) and input.dim() == weight.dim():
+            return self.laid_out(torch_conv(input, weight, bias, self.stride, before, self.dilation))
         return self.laid_out(CONVS[weight.dim() - 2]._conv_forward(self, input, weight, bias))
 
 
@@ -124,11 +125,11 @@ def _put_channels_last(network: nn.Module, works: dict[EngineLayer, set[Workload
     depthwise_search = any(layer.kernels[0].groups > 1 and not isinstance(layer, Conv) for layer in works)
     if len(wide) < 2 or sum(values) < _FEWEST_VALUES * len(values) or depthwise_search:
         return False
-    for layer in wide:
-        layer.channels_last = True
+    for layer in works:
+        layer.channels_last = layer in wide
     if not _runs(network, example):
-        for layer in wide:
-            layer.channels_last = False
+        for layer in works:
+            layer.channels_last = None
         return False
     for module in network.modules():
         if type(module) is nn.BatchNorm1d:

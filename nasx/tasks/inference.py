@@ -9,7 +9,7 @@ from nasx.data.rows import Array, spans
 from nasx.data.samples import Data, Samples
 from nasx.data.settings import DENSE_KINDS, Channels, Kind, TaskSettings
 from nasx.tasks.metrics import metric_for, reported_metrics
-from nasx.tasks.scale import Scale
+from nasx.tasks.scale import Scale, knee_of
 from nasx.tasks.task import Targets, Task, channels_first, inner_shape, length_axis
 
 _MOST_INFERRED_CLASSES = 1000
@@ -102,11 +102,17 @@ def _check_all_apply(settings: TaskSettings, kind: Kind, targets: Targets, ragge
 
 def fit_scales(task: Task, train: Samples, settings: TaskSettings) -> Task:
     """Standardise the inputs and continuous targets. Inputs of only 0 and 1 are left alone."""
-    scales, train = dict[str, Any](), train.excerpt()
+    scales = dict[str, Any]()
+    if task.labels and not task.tokens:
+        classes = task.true_values(train.excerpt() if task.dense else train)
+        counts = classes[classes >= 0].bincount(minlength=len(task.labels)) + 1
+        scales["frequencies"] = tuple((counts / counts.sum()).tolist())
+    train = train.excerpt()
     if not task.tokens and not _is_binary(train.x[:]):
         x = channels_first(task.changed(ragged=train.lengths is not None).raw_inputs(train), task.input_channels)
         _check_resolution(train.x[:], task.input_channels, f"x in {train.name}")
         scales["input_scale"] = Scale.of(x, settings.input_scaling)
+        scales["knee"] = knee_of(x, scales["input_scale"]) if settings.input_scaling == "auto" else None
     if task.targets == "continuous":
         scales["target_scale"] = Scale.of(task.true_values(train), settings.target_scaling)
         _check_resolution((train.x if train.y is None else train.y)[:], task.target_channels, f"y in {train.name}")

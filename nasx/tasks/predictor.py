@@ -19,7 +19,7 @@ class Preprocess(nn.Module):
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.channels, self.tokens, self.scaled = task.input_channels, task.tokens, task.input_scale is not None
-        self.ragged = task.ragged
+        self.ragged, self.knee = task.ragged, task.knee
         if task.input_scale:
             _register(self, task.input_scale, task.signature.dims)
         if task.ragged:
@@ -33,6 +33,7 @@ class Preprocess(nn.Module):
         if self.tokens:
             return (x == self.vocabulary).type_as(self.vocabulary)
         x = (x - self.mean) / self.std if self.scaled else x * 1.0
+        x = torch.asinh(x / self.knee) / 2 if self.knee else x
         return self._fitted(x) if self.ragged else x
 
     def _fitted(self, x: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ import numpy as np
 from nasx.core.errors import NasxError
 from nasx.data.padding import with_lengths
 from nasx.data.samples import Data, Samples
-from nasx.data.settings import TaskSettings
+from nasx.data.settings import Loss, TaskSettings
 from nasx.data.survey import Survey, survey
 from nasx.tasks.inference import fit_scales, infer_task
 from nasx.tasks.layout import input_channels
@@ -30,10 +30,13 @@ class Problem:
     """The training and the validation data together."""
     split_method: str
     prefers_whole: bool
-    """Whether the final network should train on it unless the user says otherwise."""
+    """Whether the final network should train on it if it can still be scored."""
     digest: str
     notes: tuple[str, ...]
     """What the user should know about the data."""
+
+    def with_loss(self, loss: Loss | None) -> "Problem":
+        return replace(self, task=self.task.changed(loss=loss or self.task.loss))
 
 
 def pose(data: Data, settings: TaskSettings, seed: int) -> Problem:
@@ -67,7 +70,7 @@ def pose(data: Data, settings: TaskSettings, seed: int) -> Problem:
         test=splits[2] if test else None,
         whole=Split(task, whole),
         split_method=method,
-        prefers_whole=test is not None and (method != "as given" or data.final is not None),
+        prefers_whole=method != "as given" or data.final is not None,
         digest=hashlib.sha256(repr([own and own.digest for own in surveys]).encode()).hexdigest(),
         notes=(
             *_repeats(*surveys),

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from nasx.core.settings import Settings
-from nasx.data.settings import Scaling
 
 
 class Scale(Settings):
@@ -18,7 +17,7 @@ class Scale(Settings):
     size: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, values: Tensor, scaling: Scaling) -> Self:
+    def of(cls, values: Tensor, scaling: str) -> Self:
         """`values` is (samples, channels, *size), with NaN for padding."""
         if scaling == "none":
             return cls(mean=(0.0,) * values.shape[1], std=(1.0,) * values.shape[1])
@@ -26,7 +25,7 @@ class Scale(Settings):
         moments = [(float(channel.mean()), float(channel.std(correction=0))) for channel in channels]
         # A constant channel has no spread but that of rounding.
         spreads = tuple(std if std > 1e-12 * abs(mean) else 1.0 for mean, std in moments)
-        if scaling == "channel":
+        if scaling != "position":
             return cls(mean=tuple(mean for mean, _ in moments), std=spreads)
         for dim in range(2, values.dim()):
             values = values.narrow(dim, 0, 1) if (values == values.narrow(dim, 0, 1)).all() else values
@@ -52,3 +51,11 @@ class Scale(Settings):
     @cached_property
     def _tensors(self) -> dict[tuple[torch.dtype, torch.device, int], Tensor]:
         return {}
+
+
+def knee_of(values: Tensor, scale: Scale) -> float | None:
+    """The spread of a quiet sample, if a few loud ones would leave most of the others next to flat."""
+    mean, std = scale.like(values)
+    spreads = ((values - mean) / std).square().flatten(1).nanmean(1).sqrt()
+    quiet = float(spreads[:: len(spreads) // 10**5 + 1].quantile(0.25))
+    return max(quiet, 1e-3) if quiet < 0.2 else None

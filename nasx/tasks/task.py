@@ -43,6 +43,10 @@ class Task(Settings):
     positive_weight: float = 1.0
     ignore: Label | None = None
     form: Form = Form()
+    frequencies: tuple[float, ...] = ()
+    """Each class's share of the training data."""
+    knee: float | None = None
+    """If set, standardised inputs that are larger than this are compressed, by asinh."""
     input_scale: Scale | None = None
     target_scale: Scale | None = None
 

@@ -74,7 +74,7 @@ def gather_views(model: Predictor, task: Task, split: Split, hardware: Hardware)
     }
 
 
-def outcome_of(model: Predictor, task: Task, split: Split, rows: slice, hardware: Hardware) -> Outcome:
+def outcome_of(model: Predictor, task: Task, split: Split, rows: slice | np.ndarray, hardware: Hardware) -> Outcome:
     samples = split.samples.read(rows)
     x, truth = task.raw_inputs(samples), task.true_values(samples)
     if task.kind == "next_step" and samples.lengths is not None:

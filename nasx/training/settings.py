@@ -14,7 +14,7 @@ Decay = Annotated[float, Field(ge=0, lt=1)]
 class OptimizerSettings(Settings):
     """`momentum` is Adam's first beta, and RMSprop's smoothing constant."""
 
-    name: Literal["adamw", "adam", "sgd", "rmsprop"] = "adamw"
+    name: Literal["adamw", "adam", "muon", "sgd", "rmsprop"] = "adamw"
     lr: PositiveFloat = 3e-3
     momentum: Decay = 0.9
     nesterov: bool = False
@@ -72,6 +72,10 @@ class Recipe(Length):
     clip: PositiveFloat | None = None
     augment: Augmentation = Augmentation()
     label_smoothing: Decay = 0.0
+    balance: Fraction = 0.0
+    """How far the loss makes up for the classes' unequal sizes."""
+    average: Annotated[float, Field(ge=0, le=0.2)] = 0.0
+    """The fraction of the training over which the final weights are averaged."""
     loss_scale: PositiveFloat = 1.0
     plateau: Plateau | None = None
     keep: Literal["last", "best"] = "last"

@@ -1,5 +1,6 @@
 """The training loop. Retraining, single-level search and bilevel search differ only in their updates."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from nasx.core.progress import Scheduled
 from nasx.tasks.losses import counted, mean_loss
 from nasx.tasks.predictor import Predictor
 from nasx.tasks.task import Task
+from nasx.training.averaging import Average
 from nasx.training.batches import Batches
 from nasx.training.hardware import Hardware
 from nasx.training.optimizers import Learner
@@ -54,11 +56,18 @@ class Trainer:
         self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
         self.step, self.one_at_random = 0, one_at_random
         self.watcher: Watcher | None = None
+        span = updates[-1].recipe.average
+        self.average = Average(model, span, steps) if span else None
         self.pieces = 0
         """How many pieces a batch is split into, once that is known."""
         self._losses = torch.zeros((), device=hardware.device)
         self._scheduled = [module for module in model.modules() if isinstance(module, Scheduled)]
         self._shared = torch.Generator()
+        self._priors = (
+            torch.tensor(task.frequencies, device=hardware.device)
+            .log()
+            .view(-1, *[1] * task.signature.dims * task.dense)
+        )
         hardware.team.share_state(model)
 
     @property
@@ -75,6 +84,8 @@ class Trainer:
                 due = [due[int(torch.randint(len(due), (), generator=self._shared))]]
             self._losses += [self._take(update) for update in due][-1]
             self.step += 1
+            if self.average:
+                self.average.after(self.step)
             yield self._close_epoch() if self.step % self.steps_per_epoch == 0 or self.step == self.steps else None
         for module in self._scheduled:
             module.generator = None
@@ -127,7 +138,7 @@ class Trainer:
         self.hardware.reseed(self._seed(update, 1 + self.hardware.team.rank))
         recipe, pieces, losses = update.recipe, min(self.pieces, len(x)), []
         try:
-            x = recipe.augment(self.model.preprocess(x))
+            x, y = recipe.augment(self.model.preprocess(x), y)
             for inputs, targets in zip(x.tensor_split(pieces), y.tensor_split(pieces), strict=True):
                 # Every piece, in every process, draws the same architecture.
                 self._shared.manual_seed(self._seed(update, 0))
@@ -150,14 +161,25 @@ class Trainer:
         return sum(losses[1:], losses[0])
 
     def _loss(self, x: Tensor, y: Tensor, recipe: Recipe) -> Tensor:
+        x, targets = recipe.augment.blended(x, y)
         with self.hardware.autocast():
             outputs = self.model.network(x)
-        if not isinstance(outputs, WithAuxiliary):
-            return mean_loss(self.task, outputs, y, recipe.label_smoothing)
-        main, auxiliary = (
-            mean_loss(self.task, head, y, recipe.label_smoothing) for head in (outputs.outputs, outputs.auxiliary)
+        heads = (
+            [(outputs.outputs, 1), (outputs.auxiliary, outputs.weight)]
+            if isinstance(outputs, WithAuxiliary)
+            else [(outputs, 1)]
         )
-        return main + outputs.weight * auxiliary
+        losses = []
+        for (head, weight), (target, share) in itertools.product(heads, targets):
+            # With the classes' sizes added to its logits, the network need not learn them, and so leaves them out.
+            loss = mean_loss(
+                self.task,
+                head + recipe.balance * self._priors if recipe.balance else head,
+                target,
+                recipe.label_smoothing,
+            )
+            losses.append(loss if weight * share == 1 else weight * share * loss)
+        return sum(losses[1:], losses[0])
 
     def _close_epoch(self) -> float:
         loss = float(self._losses) / ((self.step - 1) % self.steps_per_epoch + 1)
@@ -180,6 +202,7 @@ class Trainer:
             "model": self.model.state_dict(),
             "optimizers": [learner.optimizer.state_dict() for update in self.updates for learner in update.learners],
             "scaler": self.scaler.state_dict(),
+            "average": self.average and self.average.means,
             "watcher": self.watcher and self.watcher.state(),
         }
 
@@ -192,5 +215,7 @@ class Trainer:
             learner.optimizer.load_state_dict(saved)
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
+        if self.average:
+            self.average.restore(state["average"])
         if self.watcher:
             self.watcher.restore(state["watcher"])

@@ -1,0 +1,101 @@
+"""Settings that follow from the data's shape and size and from the budget. They apply unless a backbone is named."""
+
+import math
+from typing import Any
+
+from nasx.backbones.convnet import SHORTEST
+from nasx.pipeline.config import Config
+from nasx.tasks.problem import Problem
+from nasx.tasks.task import Task
+
+_USUAL_BUDGET = 300
+_GPU_SPEED = 30
+_BALANCE = {"balanced_accuracy": 1.0, "macro_f1": 0.5, "macro_f1_by_group": 0.5, "mean_iou": 0.3}
+_FINALISTS = {"dash": ["backbone", "derived", "folded", "random"], "none": ["backbone"], "xd": ["xd"]}
+
+
+def defaults_for(problem: Problem, config: Config, any_space: bool, gpu: bool) -> dict[str, Any]:
+    """With `any_space`, the user has not named one, and XD may enter the race."""
+    task, samples = problem.task, len(problem.whole)
+    # It is the budget asked for, and never a timing, so that the same command makes the same network.
+    effort = (config.budget or _USUAL_BUDGET) / _USUAL_BUDGET * (_GPU_SPEED if gpu else 1)
+    kind = _next_step if task.kind == "next_step" else _dense if task.dense else _whole_sample
+    own, variants = kind(task, samples, effort)
+    values: dict[str, Any] = {
+        "train.optimizer": {"name": "muon", "lr": 5e-3, "weight_decay": 0.1},
+        "train.average": 0.02,
+    }
+    if task.targets == "categorical" and not task.tokens:
+        values["train.balance"] = _BALANCE.get(task.metric, 0)
+    if config.space.kind == "dash":
+        values["space"] = {"kernel_sizes": "auto", "dilations": "auto", "normalized": True, "init_std": 0.05}
+        values["search"] = {"bilevel": samples >= 500, "warmup": 0.15, "architecture": {"normalize": "max", "lr": 0.05}}
+        values["search.optimizer.lr"] = 0.01
+    finalists = _FINALISTS.get(config.space.kind, [])
+    if config.space.kind == "dash" and any_space and task.dense:
+        finalists = [*finalists[:2], "random", "xd"]
+    race = {"finalists": finalists, "variants": variants if finalists else {}}
+    return values | own | ({"race": race, "tune.trials": 0} if finalists else {})
+
+
+def _width(base: float, effort: float, samples: int) -> int:
+    """Compute is shared between a wider network and more steps, and few samples need no great width."""
+    width = min(base * effort**0.25, 4 * math.sqrt(samples), 256)
+    return max(16, 16 * round(width / 16))
+
+
+def _halvings(length: int, down_to: int) -> int:
+    return max(0, math.ceil(math.log2(length / down_to)))
+
+
+def _whole_sample(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
+    size, dims = task.signature.size, task.signature.dims
+    longest, backbone = max(size), dict[str, Any](name="convnet", dropout=0.1 * (task.targets != "continuous"))
+    if dims == 1 and longest >= 4096:
+        backbone["hop"] = longest // min(256, max(128, longest // 128))
+        length = longest // backbone["hop"] + 1
+    else:
+        backbone["stride"] = min(math.ceil(longest / {1: 256, 2: 48, 3: 24}[dims]), max(1, min(size) // 4))
+        length = math.ceil(longest / backbone["stride"])
+    backbone["stages"] = max(2, 1 + _halvings(length, 16 if dims == 1 else SHORTEST + 2))
+    backbone["kernel_size"] = 7 if dims == 1 else 3
+    backbone["width"] = _width(32 if dims < 3 else 16, effort, samples)
+    backbone["blocks"] = 1 + (effort >= 8)
+    if dims == 1 and task.input_scale and "hop" not in backbone and longest >= 16:
+        backbone["differences"] = 2
+    moved = {"shift": max(1, min(size) // 8), "flip": dims == 2 and size[0] == size[1]}
+    batch = min(64, max(8, samples // 8), max(8, 2**19 // math.prod(size)))
+    values = {"backbone": backbone, "batch_size": batch}
+    if task.targets != "continuous":
+        values["train.augment.mixup"] = 0.2
+    return values, {"invariant": {"train": {"augment": moved}}, "positional": {"backbone": {"positions": True}}}
+
+
+def _dense(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
+    size, dims = task.signature.size, task.signature.dims
+    positions = math.prod(size)
+    backbone = {
+        "name": "convnet",
+        "coordinates": True,
+        "stages": 1 + min(5, _halvings(max(size), 4 if dims > 1 else 16)),
+        "kernel_size": 5 if dims == 1 else 3,
+        "width": _width(32 if positions <= 2048 else 16, effort, samples * positions),
+    }
+    values = {"backbone": backbone, "batch_size": min(16, max(2, 2**15 // positions))}
+    if task.metric == "relative_l2":
+        values["task.loss"] = "relative_l2"
+    turned = (
+        {"flip": True}
+        if dims == 1 or size[-1] != size[-2]
+        else {"transpose": True, "flip": task.kind == "segmentation"}
+    )
+    return values, {"plain": {}, "symmetric": {"train": {"augment": turned}}}
+
+
+def _next_step(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
+    (length,) = task.signature.size
+    backbone = {"name": "tcn", "blocks": min(6, max(2, _halvings(length, 24))), "kernel_size": 3, "norm": False}
+    backbone["width"] = _width(128, effort, samples * length)
+    values = {"backbone": backbone, "batch_size": min(32, max(2, 1024 // length)), "train.clip": 1}
+    values["train.optimizer"] = {"name": "adamw", "lr": 3e-3, "weight_decay": 0.2}
+    return values, {"light": {"backbone": {"dropout": 0.1}}, "heavy": {"backbone": {"dropout": 0.45}}}

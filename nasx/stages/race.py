@@ -1,0 +1,39 @@
+"""A race among finalists and their training settings on validation data, by successive halving."""
+
+import math
+from typing import Literal
+
+from pydantic import JsonValue, PositiveFloat
+
+from nasx.training.settings import Length
+
+Finalist = Literal["backbone", "derived", "folded", "random", "xd"]
+NEED_A_SEARCH = ("derived", "folded")
+GROWTH = 3
+
+
+class RaceSettings(Length):
+    """The length is the first round's, for a network as fast as the first finalist. Others get the same time."""
+
+    finalists: tuple[Finalist, ...] = ()
+    variants: dict[str, dict[str, JsonValue] | None] = {}  # noqa: RUF012 (pydantic copies it)
+    """Changes to `train` and `backbone`, by name. Every finalist starts once with each."""
+    costs: dict[Finalist, PositiveFloat] = {}  # noqa: RUF012
+    """How long each finalist's step takes beside the first one's. With a budget they are timed."""
+
+    @property
+    def named_variants(self) -> dict[str, dict[str, JsonValue]]:
+        return {name: changes for name, changes in self.variants.items() if changes is not None} or {"": {}}
+
+    @property
+    def fields(self) -> list[int]:
+        """How many start in each round. A third go on, but at least two, to a round three times as long."""
+        counts = [len(self.finalists) * len(self.named_variants)]
+        while counts[-1] > 3:
+            counts.append(math.ceil(counts[-1] / GROWTH))
+        return counts if counts[0] > 1 else []
+
+    @property
+    def work(self) -> int:
+        """In trainings of the first round's length."""
+        return sum(count * GROWTH**index for index, count in enumerate(self.fields))
