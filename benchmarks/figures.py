@@ -20,7 +20,7 @@ BASELINES = {"mixed-results": mixed_results, "mixed-weights": mixed_weights, "pu
 # Ten classes give the thesis's 1D WRN a width of 16.
 WRN_1D = {"name": "wrn1d", "causal": False}
 XD_TASKS = {
-    "CIFAR-10 (WRN-40-4)": ({"depth": 40, "widen": 4}, (3, 32, 32), 128, False),
+    "CIFAR-10 (WRN-40-4)": ({"name": "wrn", "depth": 40, "widen": 4}, (3, 32, 32), 128, False),
     "Darcy Flow (Conv4)": ({"name": "pde_cnn"}, (1, 85, 85), 20, True),
     "PSICOV (ResNet-18)": ({"name": "protein_resnet"}, (57, 128, 128), 2, True),
 }

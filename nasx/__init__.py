@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from nasx.pipeline.result import Run as Run
     from nasx.pipeline.result import load as load
     from nasx.pipeline.runner import run as run
+    from nasx.related.aruba import Aruba as Aruba
+    from nasx.related.feature_maps import FeatureMapSearch as FeatureMapSearch
+    from nasx.related.federation import federate as federate
+    from nasx.related.meta_learning import meta as meta
     from nasx.spaces.catalog import build as build
     from nasx.spaces.catalog import convert as convert
     from nasx.spaces.catalog import derive as derive
@@ -26,6 +30,10 @@ __version__ = "0.1.0.dev0"
 
 # Importing torch takes seconds, which `nasx --help` should not pay.
 _HOMES = {
+    "Aruba": "related.aruba",
+    "FeatureMapSearch": "related.feature_maps",
+    "federate": "related.federation",
+    "meta": "related.meta_learning",
     "ExponentiatedGradient": "core.exponentiated_gradient",
     "NasxClassifier": "estimators",
     "NasxRegressor": "estimators",

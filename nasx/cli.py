@@ -17,6 +17,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 RunArgument = Annotated[Path, Argument(metavar="RUN", help="The folder of a finished run.")]
 DataFolder = Annotated[Path | None, Option("--data", help="A folder with the published files of built-in tasks.")]
 SettingsArgument = Annotated[list[str] | None, Argument(metavar="[KEY.PATH=VALUE]...", help="Settings to change.")]
+GroupedData = Annotated[
+    list[str], Argument(metavar="DATA... [KEY.PATH=VALUE]...", help="Several data sets, or one with groups.")
+]
 Trust = Annotated[bool, Option("--trust", help="Import the backbone that somebody else's run names.")]
 
 
@@ -41,6 +44,7 @@ def run(
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,
     out: Annotated[Path | None, Option(help="The run's folder. [default: under runs/]")] = None,
     folder: DataFolder = None,
+    start: Annotated[Path | None, Option("--from", help="A finished run whose network to adapt.")] = None,
 ) -> None:
     """Search, race the finalists, train and score. The same command resumes an unfinished run."""
     started = time.monotonic()
@@ -50,7 +54,7 @@ def run(
     from nasx.pipeline.config import Request, parse_assignments
     from nasx.pipeline.runner import execute
 
-    given = {"space": space, "budget": budget, "seed": seed, "source.folder": folder}
+    given = {"space": space, "budget": budget, "seed": seed, "source.folder": folder, "start.run": start}
     options = {key: value for key, value in given.items() if value is not None} | parse_assignments(settings or [])
     execute(data, test, out, Request.of(config, options, built_in(data)), Console(), started)
 
@@ -127,6 +131,32 @@ def reproduce(
     chosen = {"tasks": tasks.split(",") if tasks else [], "methods": methods.split(",") if methods else []}
     values = {"out": out, "folder": folder, "seeds": seeds, "scale": scale, "worker": worker, "collect": collect}
     reproduce(table, Order.parse(values | chosen | {"settings": parse_assignments(settings or [])}, "--"), Console())
+
+
+@app.command()
+def meta(arguments: GroupedData, out: Annotated[Path, Option(help="The run's folder.")]) -> None:
+    """Learn a start and step sizes from related data sets, for `nasx run NEW --from RUN` (ARUBA)."""
+    _across_groups("meta", arguments, out)
+
+
+@app.command()
+def federate(arguments: GroupedData, out: Annotated[Path, Option(help="The run's folder.")]) -> None:
+    """Train on simulated clients, and tune their local settings in the same run (FedEx)."""
+    _across_groups("federate", arguments, out)
+
+
+def _across_groups(function: str, arguments: list[str], out: Path) -> None:
+    from rich.console import Console
+
+    import nasx
+    from nasx.pipeline.config import parse_assignments
+    from nasx.pipeline.summary import show_result
+
+    paths = [argument for argument in arguments if "=" not in argument or Path(argument).exists()]
+    if not paths:
+        raise NasxError("Give several data sets, or one with groups.")
+    settings = parse_assignments(argument for argument in arguments if argument not in paths)
+    show_result(Console(), getattr(nasx, function)(paths, out=out, **settings).record, str(out))
 
 
 @app.command()

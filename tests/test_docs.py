@@ -1,18 +1,25 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["dash.md", "xd.md", "cells.md"])
+EXAMPLES = {
+    page.name: code
+    for page in PAGES
+    for code in re.findall(r"```python\n(import nasx.*?)```", page.read_text("utf-8"), re.DOTALL)
+}
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
 def test_the_examples_run(page):
-    (code,) = re.findall(r"```python\n(import nasx.*?)```", (CHECKOUT / "docs" / page).read_text("utf-8"), re.DOTALL)
-    names = {}
-    exec(code, names)
-    assert names["supernet"](names["example"]).isfinite().all()
+    exec(EXAMPLES[page], names := {})
+    result = names["scores"] if "scores" in names else names["supernet"](names["example"]).detach()
+    assert np.isfinite(np.asarray(result)).all()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

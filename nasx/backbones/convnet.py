@@ -31,6 +31,8 @@ class ConvNet(Backbone):
     """How many orders of differences between a signal's steps are added as channels."""
     positions: bool = False
     """Whether the head sees where each feature is, as well as its mean and its maximum."""
+    batch_norm: bool = True
+    """If not, each sample is normalised by itself."""
 
     def layers(self, signature: Signature) -> nn.Module:
         if signature.causal:
@@ -69,7 +71,8 @@ class ConvNet(Backbone):
         return 16 * round(width / 16) if stage > 0 and self.width >= 16 else round(width)
 
     def _activated(self, signature: Signature, layer: nn.Module, width: int) -> nn.Module:
-        return chain(conv=layer, norm=norm(signature, width), act=nn.GELU() if signature.dense else nn.ReLU())
+        normalise = norm(signature, width) if self.batch_norm else nn.GroupNorm(1, width)
+        return chain(conv=layer, norm=normalise, act=nn.GELU() if signature.dense else nn.ReLU())
 
     def _stage(self, signature: Signature, inputs: int, width: int, factors: tuple[int, ...]) -> nn.Module:
         def unit(channels: int) -> nn.Module:

@@ -36,10 +36,12 @@ class ExponentiatedGradient(torch.optim.Optimizer):
             loss = closure() if closure else None
         for group in self.param_groups:
             for theta in group["params"]:
-                if theta.grad is None:
-                    continue
-                moved = (theta.log() - group["lr"] * theta.grad).softmax(-1)
-                moved.clamp_(min=max(group["floor"], torch.finfo(theta.dtype).tiny ** 0.5))
-                total = moved.sum(-1, keepdim=True)
-                theta.copy_(torch.where(total.isfinite(), moved / total, theta))
+                if theta.grad is not None:
+                    theta.copy_(exponentiated(theta, group["lr"] * theta.grad, group["floor"]))
         return loss
+
+
+def exponentiated(theta: torch.Tensor, step: torch.Tensor, floor: float = 0.0) -> torch.Tensor:
+    moved = (theta.log() - step).softmax(-1).clamp_(min=max(floor, torch.finfo(theta.dtype).tiny ** 0.5))
+    total = moved.sum(-1, keepdim=True)
+    return torch.where(total.isfinite(), moved / total, theta)

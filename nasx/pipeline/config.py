@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from pydantic import BeforeValidator, Field, JsonValue, PositiveFloat, PositiveInt, SerializeAsAny
+from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
 
 from nasx.backbones.backbone import Backbone
 from nasx.backbones.catalog import parse_backbone
@@ -46,6 +46,14 @@ class Wandb(Settings):
     offline: bool = False
 
 
+class StartSettings(Settings):
+    run: Path | None = None
+    """The run whose network is adapted: --from."""
+    trust: bool = False
+    plus: NonNegativeFloat = 0.0
+    """ARUBA++'s coefficient."""
+
+
 class Config(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     budget: Annotated[PositiveFloat | None, BeforeValidator(_seconds)] = None
@@ -61,6 +69,7 @@ class Config(Settings):
     race: RaceSettings = RaceSettings()
     tune: TuneSettings = TuneSettings()
     train: TrainSettings = TrainSettings()
+    start: StartSettings = StartSettings()
     limits: Limits = Limits()
     wandb: Wandb = Wandb()
     methods: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)

@@ -84,6 +84,10 @@ class Record(BaseModel):
     scores: dict[str, Scores] = {}
     repeats: list[dict[str, Scores]] = []
     assessment: Assessment | None = None
+    related: dict[str, Any] = {}
+    """The settings of `nasx meta` or `nasx federate`."""
+    learned: dict[str, float] = {}
+    """The privacy that the first spent, or the settings that the second chose."""
     finished: bool = False
 
     def heat(self, round: int, name: str) -> Trial:
@@ -101,6 +105,7 @@ class RunFolder:
         self.config = path / "config.yaml"
         self.architecture = path / "architecture.json"
         self.weights = path / "model.safetensors"
+        self.rates = path / "rates.safetensors"
         self.metrics = path / "metrics.jsonl"
 
     @contextmanager

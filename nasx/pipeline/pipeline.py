@@ -47,7 +47,7 @@ class Pipeline:
         self.record.backbone = entry.config.backbone.model_dump(mode="json")
         self.record.size = self.record.entrants[self.record.winner].size if self.record.winner else self.record.size
         trust.remember(self.record.id, trust.outside_code(entry.config.backbone, self.checked.architecture))
-        if entry.architecture is not None:
+        if entry.architecture is not None and not self.plan.start:
             self._announce(entry.architecture)
         if "tune" in self.plan.runs:
             entry = replace(entry, settings=self._tune(entry))
@@ -80,7 +80,10 @@ class Pipeline:
 
     def _only(self, search: Search | None) -> Entry:
         """Without a race, what the search found or the space gives, made to fit the limits once and for all."""
-        entry = Entry(self.config, search.architecture if search else self.config.space.given)
+        entry = Entry(
+            self.config,
+            search.architecture if search else self.checked.architecture if self.config.space.given else None,
+        )
         if self.record.size is None:
             fitted, self.record.size = self.team.from_leader(lambda: within_limits(self.bench, entry))
             return fitted
@@ -119,8 +122,8 @@ class Pipeline:
             name = self._fit("train", repeat, trainer, details)
         if repeat == 0:
             self.journal.write(lambda folder: folder.write_weights(trainer.model))
-            if entry.architecture is None:
-                self._announce(derive(trainer.model.network))
+            if entry.architecture is None or self.plan.start:
+                self._announce((self.plan.start.architecture if self.plan.start else derive)(trainer.model.network))
         splits = {key: split for key, split in {"validation": validation, "test": self.problem.test}.items() if split}
         results = {key: assess(trainer.model, bench, split, key, repeat == 0) for key, split in splits.items()}
         if not results and (heat := self.record.winning_trial):

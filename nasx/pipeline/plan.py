@@ -5,6 +5,7 @@ import math
 from nasx.core.errors import NasxError
 from nasx.pipeline import budget
 from nasx.pipeline.config import Config
+from nasx.pipeline.starting import Start
 from nasx.stages.race import NEED_A_SEARCH
 from nasx.stages.workbench import Workbench
 from nasx.tasks.split import Split
@@ -23,8 +24,8 @@ _FINALISTS = {
 
 
 class Plan:
-    def __init__(self, config: Config, bench: Workbench) -> None:
-        self.config, self.bench, self.problem = config, bench, bench.problem
+    def __init__(self, config: Config, bench: Workbench, start: Start | None = None) -> None:
+        self.config, self.bench, self.problem, self.start = config, bench, bench.problem, start
         finalists = set(config.race.finalists)
         searches = config.space.given is None and (
             not finalists or bool(finalists & {*NEED_A_SEARCH}) or config.space.continuous
@@ -56,6 +57,12 @@ class Plan:
             raise NasxError(f"race.finalists cannot have {finalist} in the space {config.space.kind}.")
         if config.race.differs("variants") and not config.race.finalists:
             raise NasxError("race.variants needs race.finalists.")
+        if self.start and (config.space.kind != "none" or config.race.finalists or config.differs("limits")):
+            raise NasxError(
+                "With --from, the network is the earlier run's. Leave out the space, the race and the limits."
+            )
+        if config.start.differs("plus") and config.train.optimizer.name != "aruba":
+            raise NasxError("start.plus needs --from with a run of nasx meta, and its optimizer.")
         if self.keeps_supernet and not config.space.continuous:
             raise NasxError(f"A network found in the space {config.space.kind} must be retrained: search.retrain=true.")
         if "architecture_lr" in config.tune.ranges and not self.keeps_supernet:

@@ -27,7 +27,7 @@ class Preflight:
 def preflight(plan: Plan) -> Preflight:
     """One step of the search, and one of the costliest network that it could find."""
     config, bench = plan.config, replace(plan.bench, choose=by_estimate)
-    table, skipped, architecture = None, "", config.space.given
+    table, skipped, architecture = None, "", plan.start.run.architecture if plan.start else config.space.given
     if config.wandb.project:
         import_extra("wandb", "wandb")
     if config.search.table:

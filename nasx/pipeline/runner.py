@@ -28,6 +28,7 @@ from nasx.pipeline.pipeline import Pipeline
 from nasx.pipeline.plan import Plan
 from nasx.pipeline.preflight import preflight
 from nasx.pipeline.result import Run
+from nasx.pipeline.starting import Start
 from nasx.pipeline.summary import show_result, show_task
 from nasx.stages.workbench import Workbench
 from nasx.tasks.problem import Problem, pose
@@ -59,9 +60,12 @@ def execute(
     team, config = Team.join(), request.before_the_data()
     console = console if team.leads else Console(quiet=True)
     samples = _read(data, test, config, console)
-    problem = pose(samples, config.task, config.seed)
+    start = Start(config.start.run, config.start.trust) if config.start.run else None
+    problem = pose(samples, config.task, config.seed, start.run.task if start else None)
     hardware = Hardware.choose(config.device, config.precision, problem.task.targets == "continuous", team)
-    if not request.names_backbone:
+    if start:
+        config = request.resolve(start.defaults(len(problem.whole)))
+    elif not request.names_backbone:
         config = request.resolve(defaults_for(problem, config, not request.names_space, hardware.device.type == "cuda"))
         problem = problem.with_loss(config.task.loss)
     if len(set(team.gathered((problem.digest, str(_request(config)))))) > 1:
@@ -69,7 +73,7 @@ def execute(
     record = Record(
         version=__version__,
         id=secrets.token_hex(8),
-        data=problem.digest,
+        data=problem.digest + (start.digest if start else ""),
         generated=samples.generated,
         notes=problem.notes,
         request=config.as_data(),
@@ -77,11 +81,11 @@ def execute(
         methods=config.methods,
     )
     folder = RunFolder(Path(out) if out else _default_folder(data, record.data, config))
-    if not team.from_leader(lambda: _earlier(folder, record, config).finished):
+    if not team.from_leader(lambda: earlier_record(folder, record, config).finished):
         bench = Workbench(problem, hardware, config.batch_size or _batch_size(problem), config.seed)
         show_task(console, config, bench)
         try:
-            _work(Plan(config, bench), folder, record, console, started)
+            _work(Plan(config, bench, start), folder, record, console, started)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
@@ -111,7 +115,7 @@ def _work(plan: Plan, folder: RunFolder, new: Record, console: Console, started:
         def claim() -> Record:
             held.enter_context(folder.locked())
             # Another command may have got further while this one was setting up.
-            if not (record := _earlier(folder, new, plan.config)).finished:
+            if not (record := earlier_record(folder, new, plan.config)).finished:
                 if record is not new:
                     console.print(f"Resuming {folder.path}", markup=False, highlight=False)
                 folder.tidy()
@@ -123,7 +127,7 @@ def _work(plan: Plan, folder: RunFolder, new: Record, console: Console, started:
             Pipeline(plan, checked, journal).run()
 
 
-def _earlier(folder: RunFolder, new: Record, config: Config) -> Record:
+def earlier_record(folder: RunFolder, new: Record, config: Config) -> Record:
     """The record of this same run from an earlier command, or `new` if the folder is unused."""
     if folder.is_free():
         return new

@@ -71,11 +71,13 @@ def show_architecture(console: Console, architecture: Architecture, details: Map
 
 def show_result(console: Console, record: Record, place: str) -> None:
     rows = {"tuned": ", ".join(f"{knob} {value:.3g}" for knob, value in record.tuned.items())} if record.tuned else {}
+    if record.learned:
+        rows["learned"] = ", ".join(f"{key} {value:.3g}" for key, value in record.learned.items())
     for split, scores in record.scores.items():
         rows[split] = ", ".join(
             f"{name} {'undefined' if v is None else format(v, '.4g')}" for name, v in scores.items()
         )
-        values = [value for repeat in record.repeats if (value := repeat[split][record.task.metric]) is not None]
+        values = [value for repeat in record.repeats if (value := repeat[split].get(record.task.metric)) is not None]
         if len(values) > 1:
             rows[f"{split}, {len(values)} seeds"] = f"{record.task.metric} {mean(values):.4g} ± {stdev(values):.2g}"
     if record.assessment and (interval := record.assessment.interval):

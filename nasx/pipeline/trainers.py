@@ -39,6 +39,9 @@ def make_trainer(plan: Plan, bench: Workbench, stage: str, entry: Entry, steps: 
     if stage != "search":
         recipe = applied(entry.settings, config.train, config.backbone)[0]
         recipe = recipe.changed(subsample=getattr(config, stage).subsample)
+        if plan.start:
+            network = replace(entry, architecture=plan.start.run.architecture).network(bench)
+            return plan.start.trainer(bench, network, config, recipe, data, steps)
         if entry.architecture is not None:
             return plain_trainer(bench, entry.network(bench), recipe, data, steps)
         optimizer = search.architecture.changed(lr=entry.settings.get("architecture_lr", search.architecture.lr))

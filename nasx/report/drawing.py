@@ -54,8 +54,9 @@ def _taps(conv: Conv) -> str:
     down, across = (1, *conv.dilation)[-2:]
     height, width = (len(strength) - 1) * down + 1, (strength.shape[1] - 1) * across + 1
     cell = min(_CELL, 220 / width, 64 / height)
+    radius = min(2.6, max(1, cell * across / 2))
     dots = "".join(
-        f'<circle cx="{3 + column * across * cell:.1f}" cy="{3 + row * down * cell:.1f}" r="{min(2.6, max(1, cell * across / 2)):.1f}" '
+        f'<circle cx="{3 + column * across * cell:.1f}" cy="{3 + row * down * cell:.1f}" r="{radius:.1f}" '
         f'opacity="{0.15 + 0.85 * strength[row, column] / strength.max():.2f}"/>'
         for row, column in strength.nonzero().tolist()
     )

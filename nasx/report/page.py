@@ -84,13 +84,11 @@ def _score(record: Record) -> str:
     parts, assessment = [_note(note) for note in record.notes], record.assessment
     if assessment and assessment.interval:
         (low, high), score = assessment.interval, list(record.scores.values())[-1][record.task.metric]
-        parts.insert(
-            0,
-            f"<p><b>{escape(record.task.metric)} {score:.4g}</b> (95% interval {low:.4g} to {high:.4g}) on {_SPLITS[assessment.split]}.</p>",
-        )
-    names = list(next(iter(record.scores.values()), {}))
+        words = f"(95% interval {low:.4g} to {high:.4g}) on {_SPLITS[assessment.split]}."
+        parts.insert(0, f"<p><b>{escape(record.task.metric)} {score:.4g}</b> {words}</p>")
+    names = list({name: None for own in record.scores.values() for name in own})
     rows = [
-        [escape(split), *("undefined" if own[name] is None else f"{own[name]:.4g}" for name in names)]
+        [escape(split), *("" if own.get(name) is None else f"{own[name]:.4g}" for name in names)]
         for split, own in record.scores.items()
     ]
     return "".join(parts) + (

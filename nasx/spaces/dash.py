@@ -120,10 +120,13 @@ class Dash(BackboneSpace):
         def in_words(kernel: dict[str, Any]) -> str:
             return f"size {kernel['kernel_size']}, dilation {kernel.get('dilation', 1)}"
 
-        return {
-            path: " + ".join(map(in_words, [own, *own.get("others", ())]))
-            for path, own in architecture["layers"].items()
-        }
+        def strongest(layer: dict[str, Any]) -> str:
+            kernels = sorted([layer, *layer.get("others", ())], key=lambda kernel: -kernel.get("share", 1))
+            return " + ".join(map(in_words, kernels[:_KEPT_IN_A_MIXTURE])) + " + ..." * (
+                len(kernels) > _KEPT_IN_A_MIXTURE
+            )
+
+        return {path: strongest(layer) for path, layer in architecture["layers"].items()}
 
 
 def chosen(supernet: nn.Module, pick: Callable[[AggregatedConv], dict[int, float]]) -> Architecture | None:
@@ -159,6 +162,11 @@ def strongest_mixture(supernet: nn.Module) -> Architecture | None:
         return dict(zip(indices.tolist(), shares.tolist(), strict=True))
 
     return chosen(supernet, strongest)
+
+
+def whole_mixture(supernet: nn.Module) -> Architecture | None:
+    """Every candidate in its order, so that the supernet's own weights fit the network that is built."""
+    return chosen(supernet, lambda layer: dict(enumerate(layer.choice.probabilities().tolist())))
 
 
 def own_kernels(supernet: nn.Module, model: nn.Module, example: Tensor) -> Architecture:

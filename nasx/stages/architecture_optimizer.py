@@ -37,7 +37,7 @@ class ArchitectureOptimizer(OptimizerSettings):
     """Whether its gradients are clipped together with the weights'."""
 
     @model_validator(mode="after")
-    def _nothing_is_ignored(self) -> Self:
+    def _suits_the_simplex(self) -> Self:
         unused = ("momentum", "weight_decay") if self.name == "exponentiated_gradient" else ("floor", "kl_weight")
         for key in unused:
             if self.differs(key):

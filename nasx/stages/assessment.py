@@ -57,7 +57,7 @@ def _picture(values: np.ndarray, dense: bool) -> list[list[float]]:
 
 
 def _interval(metric: Metric, arrays: Arrays, split: Split) -> tuple[float, float] | None:
-    """What is resampled is whole groups if there are several, and otherwise samples or runs of a dense task's positions."""
+    """Resamples whole groups if there are several, and otherwise samples, or runs of a dense task's positions."""
     count, groups = len(arrays[0]), split.samples.groups
     if metric.needs_groups or metric.view.__module__ != Outcome.__module__ or len(split) < 8:
         return None

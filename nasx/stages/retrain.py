@@ -16,7 +16,7 @@ from nasx.training.trainer import Trainer
 class TrainSettings(Recipe):
     repeats: PositiveInt = 1
     use_validation: bool | None = None
-    """Whether to train on the validation data too. By default, if it was carved and test data or a race gives a score."""
+    """Whether to train on the validation data too. By default, if it was carved and a score remains."""
 
 
 def make_network(bench: Workbench, architecture: Architecture, backbone: Backbone) -> nn.Module:

@@ -17,8 +17,6 @@ class Augmentation(Settings):
     """Mirror the last axis."""
     transpose: bool = False
     """Swap the last two axes."""
-    gain: NonNegativeFloat = 0.0
-    """The deviation of the logarithm of a factor on its values."""
     cutout: NonNegativeInt = 0
     """The side of a box that is blanked."""
     mixup: NonNegativeFloat = 0.0
@@ -42,8 +40,6 @@ class Augmentation(Settings):
             if wanted:
                 chosen = draw(2) == 1
                 x, y = torch.where(chosen, turned(x), x), torch.where(chosen, turned(y), y) if dense else y
-        if self.gain:
-            x = x * torch.randn(each, device=x.device).mul_(self.gain).exp_()
         if self.cutout:
             inside = torch.ones((), dtype=torch.bool, device=x.device)
             for n, place in zip(size, places, strict=True):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
+from nasx.core.errors import NasxError
 from nasx.training.muon import Muon
 from nasx.training.settings import OptimizerSettings, Schedule
 
@@ -54,6 +55,8 @@ def make_optimizer(parameters: list[nn.Parameter], settings: OptimizerSettings) 
         # The fused form cannot start momentum for some parameters later than for others, as a sampled cell needs.
         sgd.state.update({p: {"momentum_buffer": torch.zeros_like(p)} for p in parameters if settings.momentum})
         return sgd
+    if settings.name == "aruba":
+        raise NasxError("The optimizer aruba needs the step sizes of an earlier run: add --from RUN.")
     if settings.name == "muon":
         return Muon(parameters, lr, settings.momentum, decay)
     if settings.name == "rmsprop":

@@ -14,16 +14,18 @@ Decay = Annotated[float, Field(ge=0, lt=1)]
 class OptimizerSettings(Settings):
     """`momentum` is Adam's first beta, and RMSprop's smoothing constant."""
 
-    name: Literal["adamw", "adam", "muon", "sgd", "rmsprop"] = "adamw"
+    name: Literal["adamw", "adam", "muon", "sgd", "rmsprop", "aruba"] = "adamw"
     lr: PositiveFloat = 3e-3
     momentum: Decay = 0.9
     nesterov: bool = False
     weight_decay: NonNegativeFloat = 0.01
 
     @model_validator(mode="after")
-    def _nesterov_needs_sgd(self) -> Self:
+    def _nothing_is_ignored(self) -> Self:
         if self.nesterov and (self.name != "sgd" or not self.momentum):
             raise ValueError("nesterov needs name=sgd and some momentum")
+        if self.name == "aruba" and (self.differs("momentum") or self.differs("weight_decay")):
+            raise ValueError("aruba has no momentum or weight_decay")
         return self
 
 

@@ -1,0 +1,1 @@
+"""Learning across related data sets: ARUBA, FedEx and feature-map selection."""

@@ -1,0 +1,205 @@
+"""The default run: its defaults, its race, its limits, its report and its estimators."""
+
+import pickle
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from exported import assert_exports_match
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from toys import KINDS, problem, toy, weights
+
+import nasx
+from nasx.pipeline import trainers
+from nasx.pipeline.config import Request
+from nasx.pipeline.defaults import defaults_for
+from nasx.pipeline.verdict import verdict
+from nasx.spaces.candidates import fitting_candidates
+from nasx.training.augmentation import Augmentation
+from nasx.training.averaging import Average
+from nasx.training.muon import Muon, orthogonalised
+
+BRIEF = {"search.steps": 2, "race.steps": 1, "train.steps": 3, "device": "cpu"}
+DATA = toy("text labels")[0]
+
+
+def raced(data=DATA, test=None, **settings):
+    return nasx.run(data, test, config=BRIEF, quiet=True, **settings)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_every_kind_races_and_has_a_report(name):
+    (x, y), settings = toy(name, 24)
+    run = raced((x, y), **settings)
+    finalists = {entrant.finalist for entrant in run.record.entrants.values()}
+    assert {"backbone", "derived", "random", "xd" if run.task.dense else "folded"} == finalists
+    assert [len(names) for names in run.record.rounds] == [8, 3] and run.record.winner in run.record.rounds[1]
+    assert nasx.load(run.path).predict(x).shape == (x if y is None else y).shape
+    page = run.report().read_text("utf-8")
+    assert all(f"<h2>{title}" in page for title in ("Score", "The race", "The network", "The search", "Cost"))
+    assert ("Confusion" if run.labels else "Predictions") in page
+
+
+def test_the_best_go_on_the_winner_trains_on_everything_and_the_config_repeats_it():
+    run = raced(toy("regression")[0], **{"race.steps": 3})
+    record = run.record
+    errors = [{name: record.heat(n, name).scores["rmse"] for name in names} for n, names in enumerate(record.rounds)]
+    assert record.rounds[1] == sorted(errors[0], key=errors[0].get)[:3] and record.winner == min(
+        errors[1], key=errors[1].get
+    )
+    assert record.winning_trial.steps == 9 and run.scores == {"validation": record.winning_trial.scores}
+    again = nasx.run(toy("regression")[0], config=run.path / "config.yaml", quiet=True)
+    assert weights(again) == weights(run)
+    assert weights(raced(toy("regression")[0], **{"race.steps": 3, "train.use_validation": False})) != weights(run)
+
+
+@pytest.mark.parametrize(
+    ("space", "finalists"),
+    [("none", {"backbone"}), ("xd", {"xd"}), ("dash", {"backbone", "derived", "folded", "random"})],
+)
+def test_a_space_restricts_the_race(space, finalists):
+    run = raced(toy("dense", 24)[0], space=space, search={"steps": 2 if space == "dash" else None})
+    assert {entrant.finalist for entrant in run.record.entrants.values()} == finalists
+    assert run.architecture["space"] == space
+
+
+@pytest.mark.parametrize(("finalist", "name"), [("folded", "text labels"), ("xd", "dense"), ("random", "long")])
+def test_any_winner_exports(finalist, name):
+    loud = np.random.default_rng(0).standard_normal((16, 1, 5000)) * np.geomspace(1e-3, 1, 16)[:, None, None]
+    x, y = (loud, np.arange(16) % 2) if name == "long" else toy(name, 24)[0]
+    run = raced((x, y), race={"finalists": [finalist]})
+    assert ("search" in run.record.steps) == (finalist == "folded") and (run.task.knee is not None) == (name == "long")
+    assert "nn.Conv" in assert_exports_match(run, x[:3])
+
+
+def test_the_race_finds_that_search_helps_where_it_does():
+    shallow = {"backbone.stages": 1, "backbone.kernel_size": 3, "backbone.width": 16, "race.variants.positional": None}
+    lengths = {"search.steps": 60, "race.steps": 80, "train.steps": 150, "race.finalists": ["backbone", "derived"]}
+    run = nasx.run("long-range", quiet=True, batch_size=32, **shallow, **lengths)
+    assert run.scores["test"]["accuracy"] > 0.95 and verdict(run.record).startswith("Search helped")
+    run.record.winner = "backbone invariant"
+    assert verdict(run.record) == "Search did not help: the plain backbone won the race."
+
+
+def test_defaults_follow_the_data_and_the_budget_and_yield_to_the_user():
+    def resolved(shape, **settings):
+        posed, request = (
+            problem((np.random.default_rng(0).random((400, *shape), np.float32), np.arange(400) % 2)),
+            Request.of(None, settings),
+        )
+        return request.resolve(defaults_for(posed, request.before_the_data(), True, gpu=False))
+
+    short, long, sound = (resolved((1, n)).backbone for n in (40, 1000, 16000))
+    assert short.stride == 1 < long.stride and short.stages < long.stages and sound.hop and not long.hop
+    assert resolved((1, 40), budget="10s").backbone.width < short.width < resolved((1, 40), budget="2h").backbone.width
+    assert resolved((1, 1000), **{"backbone.width": 5}).backbone == long.changed(width=5)
+
+
+def test_candidates_follow_each_axis():
+    def reach(size):
+        return np.max(
+            [np.multiply(np.subtract(k, 1), d) * np.ones(len(size)) for k, d in fitting_candidates(size, None, None)], 0
+        )
+
+    assert reach((12,)) < reach((100,)) < reach((1000,)) < 1000
+    assert reach((8, 200))[0] < 8 < 50 < reach((8, 200))[1]
+    layer = nasx.convert(torch.nn.Conv2d(1, 1, 3), torch.zeros(1, 1, 9, 9), kernel_sizes=[(3, 5)], dilations=[(2, 1)])
+    assert nasx.derive(layer)["layers"][""] == {"kernel_size": [3, 5], "dilation": [2, 1], "causal": False}
+
+
+CELLS = {"space": "nb201", "backbone.cells": 3, "tune.trials": 0, "race.steps": None}
+
+
+@pytest.mark.parametrize("settings", [{}, CELLS])
+def test_a_parameter_cap_holds(settings):
+    run = raced(limits={"parameters": 3000}, **settings)
+    assert 500 < sum(p.numel() for p in run._folded().parameters()) == run.record.size.parameters <= 3000
+
+
+def test_a_latency_cap_holds_and_an_impossible_cap_is_refused_at_once(monkeypatch):
+    measure = trainers.size_of
+
+    def by_weights(bench, network):
+        return (size := measure(bench, network)).changed(latency_ms=size.parameters / 1000)
+
+    monkeypatch.setattr(trainers, "size_of", by_weights)
+    assert all(entrant.size.latency_ms <= 4 for entrant in raced(limits={"latency_ms": 4}).record.entrants.values())
+    with pytest.raises(nasx.NasxError, match="At its narrowest"):
+        raced(out="run", limits={"parameters": 10})
+    assert not Path("run").exists()
+
+
+def test_the_report_is_offline_and_keeps_text_as_text(cli):
+    labels = np.array(["<script>alert(1)</script>", "$x^{$", "a & b"])[np.arange(48) % 3]
+    raced((DATA[0], labels), (DATA[0], labels), out="<b>run", **{"race.variants": {"<i>$": {}}})
+    status, printed, _ = cli("report", "<b>run")
+    page = Path("<b>run/report.html").read_text("utf-8")
+    assert status == 0 and "95% interval" in printed and "Search " in printed
+    assert not re.search(r"<script|<b>run|<i>|(src|href)=\"(?!#|data:)", page) and "&lt;script&gt;" in page
+    run = nasx.load("<b>run")
+    low, high = run.record.assessment.interval
+    accuracy = run.scores["test"]["accuracy"]
+    assert np.trace(run.record.assessment.confusion) == round(48 * accuracy)
+    assert (high - low) / 2 == pytest.approx(1.96 * (accuracy * (1 - accuracy) / 48) ** 0.5, rel=0.2)
+
+
+def test_estimators_work_in_a_pipeline_and_in_cross_validation():
+    x = np.random.default_rng(0).standard_normal((90, 12))
+    settings = {"race.steps": 2, "train.steps": 60}
+    for kind, y in (
+        (nasx.NasxClassifier, np.where(x.mean(1) > 0, "up", "down")),
+        (nasx.NasxRegressor, 100 + x.mean(1)),
+    ):
+        model = make_pipeline(StandardScaler(), kind(space="none", settings=settings))
+        assert cross_val_score(model, x, y, cv=2, error_score="raise").min() > 0.3
+        copy = pickle.loads(pickle.dumps(model.fit(x, y)))
+        np.testing.assert_array_equal(copy.predict(x), model.predict(x))
+    assert not Path("runs").exists()
+
+
+def test_muon_moves_by_an_orthogonal_matrix():
+    matrices = torch.randn(3, 40, 16)
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    values = (left.mT @ orthogonalised(matrices) @ right.mT).diagonal(dim1=1, dim2=2)
+    assert values.min() > 0.6 and values.max() < 1.25
+    weight, bias = torch.nn.Parameter(torch.ones(16, 8, 5)), torch.nn.Parameter(torch.ones(2))
+    weight.grad, bias.grad = matrices[0].T.reshape(16, 8, 5).clone(), torch.tensor([3.0, -2])
+    Muon([weight, bias], 0.1, 0.9, 0.5).step()
+    torch.testing.assert_close(
+        weight.detach().flatten(1), 0.95 - 0.02 * 40**0.5 * orthogonalised(matrices)[0].T, atol=1e-4, rtol=0
+    )
+    torch.testing.assert_close(bias.detach(), torch.tensor([0.85, 1.05]))
+
+
+def test_the_average_of_the_last_steps_replaces_the_weights():
+    model = torch.nn.Linear(1, 1)
+    average, expected = Average(model, 0.1, 80), 44
+    for step in range(1, 81):
+        model.bias.data.fill_(step)
+        average.after(step)
+    for step in range(48, 81, 4):
+        expected = (expected + step) / 2
+    assert model.bias.item() == pytest.approx(expected)
+
+
+def test_dense_targets_turn_with_their_inputs_and_mixup_weighs_both_targets():
+    x = torch.randn(32, 2, 5, 5)
+    turned, y = Augmentation(flip=True, transpose=True)(x, 2 * x[:, :1])
+    assert not turned.equal(x) and y.equal(2 * turned[:, :1])
+    mixed, targets = Augmentation(mixup=1).blended(x, x)
+    torch.testing.assert_close(mixed, sum(share * own for own, share in targets))
+
+
+def test_balancing_makes_up_for_a_rare_class():
+    random = np.random.default_rng(0)
+    y = np.arange(1000) % 10 == 0
+    x = random.standard_normal((1000, 1, 8)) + 0.3 * y[:, None, None]
+    settings = {"space": "none", "race.steps": 1, "train.steps": 80, "backbone.width": 4}
+    plain, balanced = (
+        raced((x, y), task={"metric": name}, **settings).predict(x).mean() for name in ("accuracy", "balanced_accuracy")
+    )
+    assert plain < 0.1 < 0.25 < balanced
