@@ -35,7 +35,7 @@ def measure(entry: dict, seed: int, options: argparse.Namespace, folder: Path) -
         result["error"] = done.stderr[-1000:]
     else:
         record = json.loads((out / "run.json").read_text())
-        result |= {key: record[key] for key in ("steps", "tuned", "scores")}
+        result |= {key: record[key] for key in ("steps", "tuned", "winner", "scores")}
         if "cell" in (details := record["searches"][0]["details"] if record["searches"] else {}):
             epochs = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
             result |= details | {"entropy": [round(epoch["entropy"], 4) for epoch in epochs if "entropy" in epoch]}

@@ -51,7 +51,7 @@ def run(
     from rich.console import Console
 
     from nasx.datasets.catalog import built_in
-    from nasx.pipeline.config import Request, parse_assignments
+    from nasx.pipeline.request import Request, parse_assignments
     from nasx.pipeline.runner import execute
 
     given = {"space": space, "budget": budget, "seed": seed, "source.folder": folder, "start.run": start}
@@ -125,7 +125,7 @@ def reproduce(
     """Run a table's rows, and write it with the published figures beside yours. The same command resumes."""
     from rich.console import Console
 
-    from nasx.pipeline.config import parse_assignments
+    from nasx.pipeline.request import parse_assignments
     from nasx.reproduction.reproduce import Order, reproduce
 
     chosen = {"tasks": tasks.split(",") if tasks else [], "methods": methods.split(",") if methods else []}
@@ -149,7 +149,7 @@ def _across_groups(function: str, arguments: list[str], out: Path) -> None:
     from rich.console import Console
 
     import nasx
-    from nasx.pipeline.config import parse_assignments
+    from nasx.pipeline.request import parse_assignments
     from nasx.pipeline.summary import show_result
 
     paths = [argument for argument in arguments if "=" not in argument or Path(argument).exists()]

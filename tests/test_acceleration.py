@@ -122,3 +122,10 @@ def test_a_narrow_strided_pointwise_layer_has_the_right_gradients_with_its_chann
     x, weight = torch.randn(2, 8, *[56] * dims, requires_grad=True), torch.randn(4, 8, *[1] * dims, requires_grad=True)
     y = torch_conv(channels_last(x), weight, None, [2] * dims, [0] * dims, [1] * dims)
     assert_same_values_and_gradients(y, CONVOLVE[dims](x, weight, stride=2), [x, weight], 1e-3)
+
+
+def test_an_accelerated_network_exports_as_plain_convolutions():
+    model, x = Views().body.eval(), torch.randn(8, 2, 300)
+    program = torch.export.export(nasx.accelerate(model, x), (x,))
+    assert str(program.graph).count("aten.conv1d") == 2
+    torch.testing.assert_close(program.module()(x), model(x))

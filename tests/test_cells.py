@@ -17,7 +17,7 @@ from nasx.cells import modules, notation
 from nasx.cells.modules import DropPath
 from nasx.core.choice import Choice, Relaxation, choices
 from nasx.core.settings import presets, read_preset
-from nasx.pipeline.config import resolve
+from nasx.pipeline.request import resolve
 from nasx.spaces.cells import architecture_of, unpacked
 from nasx.training.augmentation import Augmentation
 

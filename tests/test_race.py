@@ -15,8 +15,8 @@ from toys import KINDS, problem, toy, weights
 
 import nasx
 from nasx.pipeline import trainers
-from nasx.pipeline.config import Request
 from nasx.pipeline.defaults import defaults_for
+from nasx.pipeline.request import Request
 from nasx.pipeline.verdict import verdict
 from nasx.spaces.candidates import fitting_candidates
 from nasx.training.augmentation import Augmentation
@@ -36,7 +36,7 @@ def test_every_kind_races_and_has_a_report(name):
     (x, y), settings = toy(name, 24)
     run = raced((x, y), **settings)
     finalists = {entrant.finalist for entrant in run.record.entrants.values()}
-    assert {"backbone", "derived", "random", "xd" if run.task.dense else "folded"} == finalists
+    assert {"backbone", "derived", "random", "xd" if run.task.kind in ("dense", "next_step") else "folded"} == finalists
     assert [len(names) for names in run.record.rounds] == [8, 3] and run.record.winner in run.record.rounds[1]
     assert nasx.load(run.path).predict(x).shape == (x if y is None else y).shape
     page = run.report().read_text("utf-8")
@@ -72,7 +72,7 @@ def test_any_winner_exports(finalist, name):
     loud = np.random.default_rng(0).standard_normal((16, 1, 5000)) * np.geomspace(1e-3, 1, 16)[:, None, None]
     x, y = (loud, np.arange(16) % 2) if name == "long" else toy(name, 24)[0]
     run = raced((x, y), race={"finalists": [finalist]})
-    assert ("search" in run.record.steps) == (finalist == "folded") and (run.task.knee is not None) == (name == "long")
+    assert ("search" in run.record.steps) == (finalist == "folded") and run.task.by_sample == (name == "long")
     assert "nn.Conv" in assert_exports_match(run, x[:3])
 
 
@@ -97,6 +97,15 @@ def test_defaults_follow_the_data_and_the_budget_and_yield_to_the_user():
     assert short.stride == 1 < long.stride and short.stages < long.stages and sound.hop and not long.hop
     assert resolved((1, 40), budget="10s").backbone.width < short.width < resolved((1, 40), budget="2h").backbone.width
     assert resolved((1, 1000), **{"backbone.width": 5}).backbone == long.changed(width=5)
+    Path("mine.yaml").write_text("kind: dash\nkernel_sizes: [5]\ndilations: [2]")
+    own = resolved(
+        (1, 40),
+        space="mine.yaml",
+        train={"optimizer": {"name": "sgd"}, "augment": {"shift": 0}},
+        tune={"values": {"lr": [1, 2]}},
+    )
+    assert own.space.kernel_sizes == (5,) and own.train.optimizer.weight_decay == 0.01 and own.tune.count == 2
+    assert "shift" not in own.race.variants["invariant"]["train"]["augment"]
 
 
 def test_candidates_follow_each_axis():

@@ -12,8 +12,8 @@ from toys import KINDS, QUICK_ARGUMENTS, quick_run, toy, weights
 
 import nasx
 from nasx.pipeline import budget, journal
-from nasx.pipeline.config import resolve
 from nasx.pipeline.folder import RunFolder
+from nasx.pipeline.request import resolve
 from nasx.training import evaluation
 from nasx.training.settings import Recipe
 from nasx.training.watching import Watcher

@@ -12,7 +12,7 @@ from toys import problem, quick_run, toy
 import nasx
 from nasx.backbones.catalog import parse_backbone
 from nasx.core.choice import Choice, Relaxation
-from nasx.pipeline.config import resolve
+from nasx.pipeline.request import resolve
 from nasx.stages.architecture_optimizer import ArchitectureOptimizer
 from nasx.stages.search import make_supernet, search_trainer
 from nasx.stages.workbench import Workbench

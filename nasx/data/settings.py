@@ -25,7 +25,7 @@ class TaskSettings(Settings):
     ignore: StrictInt | float | str | None = None
     """A target of a dense task that stands for "unknown"."""
     channels: Channels | None = None
-    input_scaling: Scaling | Literal["auto"] = "auto"
+    input_scaling: Scaling | Literal["auto", "sample"] = "auto"
     target_scaling: Scaling = "channel"
     x: str = "x"
     y: Column | tuple[Column, ...] = "y"

@@ -40,4 +40,6 @@ def seconds_per_step(trainer: Trainer, seconds: float) -> float:
     except Diverged:
         ends.append(time.perf_counter())
     durations = [end - start for start, end in itertools.pairwise(ends)]
-    return statistics.mean(durations[(len(durations) + 1) // 3 :])
+    settled = durations[(len(durations) + 1) // 3 :]
+    # One hiccup of the machine says nothing about the steps to come.
+    return statistics.mean(min(own, 2 * statistics.median(settled)) for own in settled)

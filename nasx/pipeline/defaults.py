@@ -3,8 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from nasx.backbones.convnet import SHORTEST
+from nasx.core.settings import read_preset
 from nasx.pipeline.config import Config
+from nasx.spaces.catalog import parse_space
 from nasx.tasks.problem import Problem
 from nasx.tasks.task import Task
 
@@ -19,8 +23,10 @@ def defaults_for(problem: Problem, config: Config, any_space: bool, gpu: bool) -
     task, samples = problem.task, len(problem.whole)
     # It is the budget asked for, and never a timing, so that the same command makes the same network.
     effort = (config.budget or _USUAL_BUDGET) / _USUAL_BUDGET * (_GPU_SPEED if gpu else 1)
-    kind = _next_step if task.kind == "next_step" else _dense if task.dense else _whole_sample
-    own, variants = kind(task, samples, effort)
+    if task.dense:
+        own, variants = (_next_step if task.kind == "next_step" else _dense)(task, samples, effort)
+    else:
+        own, variants = _whole_sample(task, samples, effort, problem.train.samples.lengths)
     values: dict[str, Any] = {
         "train.optimizer": {"name": "muon", "lr": 5e-3, "weight_decay": 0.1},
         "train.average": 0.02,
@@ -28,14 +34,26 @@ def defaults_for(problem: Problem, config: Config, any_space: bool, gpu: bool) -
     if task.targets == "categorical" and not task.tokens:
         values["train.balance"] = _BALANCE.get(task.metric, 0)
     if config.space.kind == "dash":
-        values["space"] = {"kernel_sizes": "auto", "dilations": "auto", "normalized": True, "init_std": 0.05}
+        values["space"] = fitting_space(config)
         values["search"] = {"bilevel": samples >= 500, "warmup": 0.15, "architecture": {"normalize": "max", "lr": 0.05}}
         values["search.optimizer.lr"] = 0.01
     finalists = _FINALISTS.get(config.space.kind, [])
-    if config.space.kind == "dash" and any_space and task.dense:
+    if config.space.kind == "dash" and any_space and _suits_xd(task):
         finalists = [*finalists[:2], "random", "xd"]
     race = {"finalists": finalists, "variants": variants if finalists else {}}
-    return values | own | ({"race": race, "tune.trials": 0} if finalists else {})
+    return values | own | ({"race": race, "tune.values.lr": None} if finalists else {})
+
+
+def fitting_space(config: Config) -> dict[str, Any]:
+    """Changes to the DASH space, less those that the user's own space has decided."""
+    shipped = parse_space(read_preset("search_spaces", "dash"))
+    changes = {"kernel_sizes": "auto", "dilations": "auto", "normalized": True, "init_std": 0.05}
+    return {key: value for key, value in changes.items() if getattr(config.space, key) == getattr(shipped, key)}
+
+
+def _suits_xd(task: Task) -> bool:
+    """It is for sequences and fields, and is slow on large ones."""
+    return task.kind == "next_step" or (task.kind == "dense" and math.prod(task.signature.size) <= 4096)
 
 
 def _width(base: float, effort: float, samples: int) -> int:
@@ -48,14 +66,18 @@ def _halvings(length: int, down_to: int) -> int:
     return max(0, math.ceil(math.log2(length / down_to)))
 
 
-def _whole_sample(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
+def _whole_sample(
+    task: Task, samples: int, effort: float, lengths: np.ndarray | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
     size, dims = task.signature.size, task.signature.dims
     longest, backbone = max(size), dict[str, Any](name="convnet", dropout=0.1 * (task.targets != "continuous"))
-    if dims == 1 and longest >= 4096:
-        backbone["hop"] = longest // min(256, max(128, longest // 128))
+    # Most of what pads short sequences to the longest is no reason to stride.
+    usual = longest if lengths is None else max(int(np.median(lengths)), longest // 3)
+    if dims == 1 and usual >= 4096:
+        backbone["hop"] = usual // min(256, max(128, usual // 128))
         length = longest // backbone["hop"] + 1
     else:
-        backbone["stride"] = min(math.ceil(longest / {1: 256, 2: 48, 3: 24}[dims]), max(1, min(size) // 4))
+        backbone["stride"] = min(math.ceil(usual / {1: 256, 2: 48, 3: 24}[dims]), max(1, min(size) // 4))
         length = math.ceil(longest / backbone["stride"])
     backbone["stages"] = max(2, 1 + _halvings(length, 16 if dims == 1 else SHORTEST + 2))
     backbone["kernel_size"] = 7 if dims == 1 else 3
@@ -63,7 +85,7 @@ def _whole_sample(task: Task, samples: int, effort: float) -> tuple[dict[str, An
     backbone["blocks"] = 1 + (effort >= 8)
     if dims == 1 and task.input_scale and "hop" not in backbone and longest >= 16:
         backbone["differences"] = 2
-    moved = {"shift": max(1, min(size) // 8), "flip": dims == 2 and size[0] == size[1]}
+    moved = {"shift": max(1, min(usual, *size) // 8), "flip": dims == 2 and size[0] == size[1]}
     batch = min(64, max(8, samples // 8), max(8, 2**19 // math.prod(size)))
     values = {"backbone": backbone, "batch_size": batch}
     if task.targets != "continuous":

@@ -2,8 +2,9 @@
 
 from nasx.core.errors import NasxError
 from nasx.core.settings import merged, read_preset
-from nasx.pipeline.config import Config, nested
+from nasx.pipeline.config import Config
 from nasx.pipeline.folder import Entrant, Search
+from nasx.pipeline.request import nested
 from nasx.pipeline.trainers import Entry, within_limits
 from nasx.spaces.dash import Dash, own_kernels, random_kernels
 from nasx.spaces.space import Architecture

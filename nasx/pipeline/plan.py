@@ -55,8 +55,8 @@ class Plan:
             raise NasxError("Every stage has its epochs or steps set, so the budget has nothing to decide. Drop one.")
         for finalist in set(config.race.finalists) - _FINALISTS.get(config.space.kind, set()):
             raise NasxError(f"race.finalists cannot have {finalist} in the space {config.space.kind}.")
-        if config.race.differs("variants") and not config.race.finalists:
-            raise NasxError("race.variants needs race.finalists.")
+        for key in () if config.race.finalists else filter(config.race.differs, type(config.race).model_fields):
+            raise NasxError(f"race.{key} needs race.finalists.")
         if self.start and (config.space.kind != "none" or config.race.finalists or config.differs("limits")):
             raise NasxError(
                 "With --from, the network is the earlier run's. Leave out the space, the race and the limits."
@@ -104,7 +104,8 @@ class Plan:
         runs = {name: math.ceil(self.runs[name] / (team if name in budget.SPREAD else 1)) for name in left}
         fixed = {name: (steps := self.fixed_steps(name)) and steps * pace * count for name, count in runs.items()}
         seconds = budget.share_out((self.config.budget or 0) - elapsed - pace * self._scoring_steps(runs), fixed)
-        return self.fixed_steps(stage) or max(1, int(min(seconds[stage] / pace / runs[stage], most))), seconds
+        steps, length = self.fixed_steps(stage) or seconds[stage] / pace / runs[stage], getattr(self.config, stage)
+        return max(1, int(steps if length.steps or length.epochs else min(steps, most))), seconds
 
     def validation_interval(self, steps: int, per_epoch: int) -> int:
         """Steps between scorings during training: whole epochs, and few enough to cost next to nothing."""

@@ -20,13 +20,14 @@ from nasx.data.samples import Data
 from nasx.data.sources import read_data, read_held_out
 from nasx.datasets.catalog import built_in, load_built_in
 from nasx.ops import memory
-from nasx.pipeline.config import Config, Request
+from nasx.pipeline.config import Config
 from nasx.pipeline.defaults import defaults_for
 from nasx.pipeline.folder import Record, RunFolder
 from nasx.pipeline.journal import Journal
 from nasx.pipeline.pipeline import Pipeline
 from nasx.pipeline.plan import Plan
 from nasx.pipeline.preflight import preflight
+from nasx.pipeline.request import Request
 from nasx.pipeline.result import Run
 from nasx.pipeline.starting import Start
 from nasx.pipeline.summary import show_result, show_task
@@ -84,6 +85,7 @@ def execute(
     if not team.from_leader(lambda: earlier_record(folder, record, config).finished):
         bench = Workbench(problem, hardware, config.batch_size or _batch_size(problem), config.seed)
         show_task(console, config, bench)
+        memory.keep_freed_memory()
         try:
             _work(Plan(config, bench, start), folder, record, console, started)
         except OSError as error:

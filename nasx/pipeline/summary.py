@@ -14,6 +14,7 @@ from nasx.pipeline.verdict import verdict
 from nasx.spaces.catalog import kind_named
 from nasx.spaces.space import Architecture
 from nasx.stages.workbench import Workbench
+from nasx.tasks.task import inner_shape
 
 _SHOWN_LABELS = 8
 
@@ -37,7 +38,7 @@ def show_task(console: Console, config: Config, bench: Workbench) -> None:
         size = f"{lengths.min()} to {lengths.max()}"
     rows = {
         "kind": task.kind,
-        "inputs": f"{signature.dims}D, size {size}, channels {signature.channels - task.ragged}",
+        "inputs": f"{signature.dims}D, size {size}, channels {inner_shape(task.input_shape, task.input_channels)[0]}",
         **({"classes": f"{len(labels)}: {names}"} if labels else {"outputs": f"{signature.outputs} {task.targets}"}),
         "metric": task.metric,
         "split": f"{len(problem.train):,} train, {len(problem.validation):,} validation {problem.split_method}, {test}",

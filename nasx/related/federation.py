@@ -11,8 +11,8 @@ from rich.console import Console
 
 from nasx.core.errors import NasxError
 from nasx.core.settings import Settings
-from nasx.pipeline.config import nested
 from nasx.pipeline.folder import RunFolder
+from nasx.pipeline.request import nested
 from nasx.pipeline.result import Run
 from nasx.related.fedex import SERVER_RANGES, FedEx, Report, Schedule, client_step, draw, perturbed
 from nasx.related.groups import Groups, by_group
@@ -97,7 +97,7 @@ class _Federation:
 
     def _survivors(self, count: int) -> list[FedEx]:
         if len(self.arms) > count:
-            self.arms = sorted(self.arms, key=lambda arm: arm.scores[self.own.objective])[:count]
+            self.arms = sorted(self.arms, key=lambda arm: (arm.divergences, arm.scores[self.own.objective]))[:count]
         return self.arms
 
     def _visit(self, arm: FedEx, client: Any, choice: int) -> Report:

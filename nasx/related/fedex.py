@@ -25,7 +25,10 @@ LOCAL_RANGES: dict[str, tuple[float, float]] = {
     "log2_batch_size": (3, 7),
     "dropout": (0.0, 0.5),
 }
-SERVER_RANGES = {"log10_lr": (-1.0, 1.0), "momentum": (0.0, 0.9), "log10_decay": (-4.0, -2.0), "discount": (0.0, 1.0)}
+# The far corners of those ranges would otherwise overflow now and then.
+_CLIP = 5.0
+# The thesis lets the rate go up to 10, at which an arm can lead for a few rounds and then blow up.
+SERVER_RANGES = {"log10_lr": (-1.0, 0.25), "momentum": (0.0, 0.9), "log10_decay": (-4.0, -2.0), "discount": (0.0, 1.0)}
 
 
 def draw(ranges: Mapping[str, tuple[float, float]], random: np.random.Generator) -> Local:
@@ -74,7 +77,7 @@ def client_step(
     optimizer = torch.optim.SGD(model.parameters(), rate, local["momentum"], weight_decay=decay)
     count = max(1, len(train[0]) >> int(local["log2_batch_size"]))
     rows = (own for _ in range(int(local["epochs"])) for own in torch.randperm(len(train[0])).tensor_split(count))
-    descend(model, optimizer, ((train[0][own], train[1][own]) for own in rows), loss)
+    descend(model, optimizer, ((train[0][own], train[1][own]) for own in rows), loss, _CLIP)
     return Report(state_of(model), choice, len(train[0]), len(validation[0]), before, validated())
 
 
@@ -88,7 +91,7 @@ class FedEx:
         self.theta = torch.full((len(candidates),), 1 / len(candidates), dtype=torch.double)
         self.velocity = {name: torch.zeros_like(p) for name, p in model.named_parameters()}
         self.losses: list[float] = []
-        self.squares = 0.0
+        self.squares, self.divergences = 0.0, 0
         self.scores = {"global": math.inf, "personalised": math.inf}
 
     def choose(self) -> int:
@@ -109,6 +112,8 @@ class FedEx:
             choices = torch.tensor([report.choice for report in reports])
             self._move(torch.zeros_like(self.theta).index_add_(0, choices, shares) / self.theta)
             self.losses.append(self.scores["personalised"])
+        else:
+            self.divergences += 1
 
     def _aggregate(self, reports: list[Report]) -> None:
         mean, server = mean_state([r.state for r in reports], [r.samples for r in reports]), self.server

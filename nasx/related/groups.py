@@ -21,9 +21,10 @@ from nasx.data.settings import TaskSettings
 from nasx.data.sources import read_data
 from nasx.pipeline import journal, trust
 from nasx.pipeline.checkpoints import Checkpoints
-from nasx.pipeline.config import Config, Request
-from nasx.pipeline.defaults import defaults_for
+from nasx.pipeline.config import Config
+from nasx.pipeline.defaults import defaults_for, fitting_space
 from nasx.pipeline.folder import Record, RunFolder
+from nasx.pipeline.request import Request
 from nasx.pipeline.runner import earlier_record
 from nasx.pipeline.trainers import Entry
 from nasx.related.local import Batch
@@ -69,9 +70,8 @@ class Groups:
         if backbone.get("name") == "convnet":
             # A few samples make poor batch statistics.
             backbone |= {"batch_norm": False, "differences": 0}
-        candidates = {"kernel_sizes": "auto", "dilations": "auto", "normalized": True, "init_std": 0.05}
         config = request.resolve(
-            {"backbone": backbone} | ({"space": candidates} if config.space.kind == "dash" else {})
+            {"backbone": backbone} | ({"space": fitting_space(config)} if config.space.kind == "dash" else {})
         )
         bench = Workbench(problem, hardware, 2, config.seed)
         with bench.seeded("start"):

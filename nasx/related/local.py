@@ -11,11 +11,15 @@ Batch = tuple[Tensor, Tensor]
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
-def descend(model: nn.Module, optimizer: torch.optim.Optimizer, batches: Iterable[Batch], loss: Loss) -> None:
+def descend(
+    model: nn.Module, optimizer: torch.optim.Optimizer, batches: Iterable[Batch], loss: Loss, clip: float | None = None
+) -> None:
     model.train()
     for x, y in batches:
         optimizer.zero_grad()
         loss(model(x), y).backward()
+        if clip:
+            nn.utils.clip_grad_norm_(model.parameters(), clip)
         optimizer.step()
 
 

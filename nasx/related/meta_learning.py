@@ -14,8 +14,8 @@ from torch.utils._pytree import tree_map_only
 from nasx.core.errors import NasxError
 from nasx.core.files import staged
 from nasx.core.settings import Settings
-from nasx.pipeline.config import nested
 from nasx.pipeline.folder import RunFolder
+from nasx.pipeline.request import nested
 from nasx.pipeline.result import Run
 from nasx.related.aruba import Aruba, Rates, TaskUpdate
 from nasx.related.groups import Groups

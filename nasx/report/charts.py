@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from nasx.pipeline.folder import Record
 
 Epochs = list[dict[str, Any]]
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,
     "svg.fonttype": "none",
     "font.size": 9,
@@ -61,7 +61,7 @@ def search_course(epochs: Epochs, options: dict[str, tuple[str, ...]]) -> str:
         axes.plot(steps, [epoch["distance"] for epoch in epochs])
         axes.set(xlabel="Step", ylabel="Distance from a convolution")
         return _svg(figure)
-    series = {}
+    series: dict[str, tuple[np.ndarray, tuple[str, ...] | None]] = {}
     for path in epochs[0]["shares"]:
         shares = np.array([epoch["shares"][path] for epoch in epochs])
         rows = {path: shares} if shares.ndim == 2 else {f"{path} {n}": shares[:, n] for n in range(shares.shape[1])}
@@ -88,7 +88,11 @@ def race_chart(record: Record) -> str:
         scored = [(names.index(name), trial) for name in running if (trial := record.heat(index, name)).scores]
         places, color = [place + 0.22 * index for place, _ in scored], f"C{index}"
         axes.plot(
-            [(trial.scores or {})[metric] for _, trial in scored], places, "o", color=color, label=f"Round {index + 1}"
+            np.array([(trial.scores or {})[metric] for _, trial in scored], float),
+            places,
+            "o",
+            color=color,
+            label=f"Round {index + 1}",
         )
         for place, (_, trial) in zip(places, scored, strict=True):
             if trial.assessment and trial.assessment.interval:

@@ -12,8 +12,9 @@ from pydantic import Field, PositiveInt
 from nasx.core.errors import NasxError, suggest
 from nasx.core.settings import Settings
 from nasx.datasets.catalog import methods_of
-from nasx.pipeline.config import STAGES, Config, resolve
+from nasx.pipeline.config import STAGES, Config
 from nasx.pipeline.folder import Record, RunFolder
+from nasx.pipeline.request import resolve
 from nasx.reproduction.table import Column, Row, Table
 
 

@@ -8,7 +8,7 @@ from rich.markdown import Markdown
 
 from nasx.core.errors import NasxError
 from nasx.core.files import write_text
-from nasx.pipeline.config import Request
+from nasx.pipeline.request import Request
 from nasx.pipeline.runner import execute
 from nasx.reproduction import profiles
 from nasx.reproduction.jobs import Job, Order, chosen_jobs

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from nasx.backbones.backbone import Backbone
@@ -57,7 +58,8 @@ class Workbench:
 
     def example(self) -> Tensor:
         """Two samples, which is enough to find a network's shapes."""
-        return self.preprocessed(self.problem.train.batch(np.arange(2) % len(self.problem.train))[0])
+        x = self.preprocessed(self.problem.train.batch(np.arange(2) % len(self.problem.train))[0])
+        return F.pad(x, (0, self.problem.task.signature.size[-1] - x.shape[-1]))
 
     def accelerated(self, network: nn.Module) -> nn.Module:
         share = -(-self.batch_size // self.hardware.team.size)
@@ -69,7 +71,7 @@ class Workbench:
 
     def checked(self, network: nn.Module, name: str) -> nn.Module:
         signature, example = self.problem.task.signature, self.example()
-        expected = (len(example), signature.outputs, *(example.shape[2:] if signature.dense else ()))
+        expected = (len(example), signature.outputs, *(signature.size if signature.dense else ()))
         outputs = try_on(network, example)
         actual = tuple(outputs.shape) if isinstance(outputs, Tensor) else f"a {type(outputs).__name__}"
         if actual != expected:

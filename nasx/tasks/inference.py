@@ -9,7 +9,7 @@ from nasx.data.rows import Array, spans
 from nasx.data.samples import Data, Samples
 from nasx.data.settings import DENSE_KINDS, Channels, Kind, TaskSettings
 from nasx.tasks.metrics import metric_for, reported_metrics
-from nasx.tasks.scale import Scale, knee_of
+from nasx.tasks.scale import Scale, differ_in_size
 from nasx.tasks.task import Targets, Task, channels_first, inner_shape, length_axis
 
 _MOST_INFERRED_CLASSES = 1000
@@ -89,7 +89,10 @@ def _check_all_apply(settings: TaskSettings, kind: Kind, targets: Targets, ragge
         "positive_weight": (targets == "binary", "several labels of 0 and 1"),
         "ignore": (kind in DENSE_KINDS, "a target at each position"),
         "length": (ragged, "one target for each sequence"),
-        "input_scaling": (settings.input_scaling != "position" or not varies, "inputs of one size"),
+        "input_scaling": (
+            not {"position": varies, "sample": kind in DENSE_KINDS}.get(settings.input_scaling),
+            "inputs of one size for `position`, or one target for each `sample`",
+        ),
         "target_scaling": (
             targets == "continuous" and (settings.target_scaling != "position" or not varies),
             "continuous targets of one size",
@@ -112,7 +115,8 @@ def fit_scales(task: Task, train: Samples, settings: TaskSettings) -> Task:
         x = channels_first(task.changed(ragged=train.lengths is not None).raw_inputs(train), task.input_channels)
         _check_resolution(train.x[:], task.input_channels, f"x in {train.name}")
         scales["input_scale"] = Scale.of(x, settings.input_scaling)
-        scales["knee"] = knee_of(x, scales["input_scale"]) if settings.input_scaling == "auto" else None
+        automatic = settings.input_scaling == "auto" and not task.dense and differ_in_size(x, scales["input_scale"])
+        scales["by_sample"] = automatic or settings.input_scaling == "sample"
     if task.targets == "continuous":
         scales["target_scale"] = Scale.of(task.true_values(train), settings.target_scaling)
         _check_resolution((train.x if train.y is None else train.y)[:], task.target_channels, f"y in {train.name}")

@@ -19,7 +19,7 @@ class Preprocess(nn.Module):
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.channels, self.tokens, self.scaled = task.input_channels, task.tokens, task.input_scale is not None
-        self.ragged, self.knee = task.ragged, task.knee
+        self.ragged, self.by_sample, self.axes = task.ragged, task.by_sample, tuple(range(2, 2 + task.signature.dims))
         if task.input_scale:
             _register(self, task.input_scale, task.signature.dims)
         if task.ragged:
@@ -32,17 +32,28 @@ class Preprocess(nn.Module):
         x = channels_first(x, self.channels)
         if self.tokens:
             return (x == self.vocabulary).type_as(self.vocabulary)
-        x = (x - self.mean) / self.std if self.scaled else x * 1.0
-        x = torch.asinh(x / self.knee) / 2 if self.knee else x
-        return self._fitted(x) if self.ragged else x
+        x, present = self._fitted(x) if self.ragged else (x, None)
+        if self.by_sample:
+            x = self._by_sample(x, torch.ones_like(x[:, :1]) if present is None else present)
+        else:
+            x = (x - self.mean) / self.std if self.scaled else x * 1.0
+        return x if present is None else torch.cat([x * present, present], 1)
 
-    def _fitted(self, x: Tensor) -> Tensor:
-        """Each sequence by itself: padded with zeros or, if too long, squeezed; and a channel that marks its steps."""
+    def _fitted(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Each sequence by itself, padded or, if too long, squeezed; and which of the steps are its own."""
         last = (~x[:, :1].isnan()).type_as(x).sum(2, keepdim=True) - 1
         at = torch.minimum(self.places * (last / self.last_place).clamp_min(1), last).expand(-1, x.shape[1], -1)
         before, after = x.gather(2, at.floor().long()), x.gather(2, at.ceil().long())
-        present = (self.places <= last).type_as(x)
-        return torch.cat([(before + (after - before) * (at - at.floor())) * present, present], 1)
+        return before + (after - before) * (at - at.floor()), (self.places <= last).type_as(x)
+
+    def _by_sample(self, x: Tensor, present: Tensor) -> Tensor:
+        weights = present / present.sum(self.axes, keepdim=True)
+        mean = (x * weights).sum(self.axes, keepdim=True)
+        spread = (
+            ((x - mean).square() * weights).sum(self.axes, keepdim=True).sqrt() + 1e-7 * self.std + 1e-4 * mean.abs()
+        )
+        level, offset = (spread / self.std).log() / 4, torch.asinh(mean / spread) / 2
+        return torch.cat([(x - mean) / spread, level * present, offset * present], 1)
 
 
 class ReadOut(nn.Module):

@@ -44,6 +44,9 @@ def pose(data: Data, settings: TaskSettings, seed: int, earlier: Task | None = N
 
     A network that is adapted from an `earlier` task needs its inputs as they were there.
     """
+    if earlier:
+        channels = earlier.input_channels if data.train.x.shape[1:] == earlier.input_shape else None
+        data = replace(data, kind=data.kind or earlier.kind, channels=data.channels or channels)
     channels = input_channels(data, settings)
     axis = length_axis(channels)
     given = with_lengths(data.train, axis, expected=settings.length is not None)
@@ -88,7 +91,7 @@ def _continued(task: Task, earlier: Task, train: Samples, settings: TaskSettings
     task = fit_scales(task.changed(labels=earlier.labels) if keeps_labels else task, train, settings)
     keys = [
         "input_scale",
-        "knee",
+        "by_sample",
         *["input_shape", "ragged"] * (earlier.ragged and task.input_channels == earlier.input_channels),
     ]
     keys += ["target_scale"] * (task.signature.outputs == earlier.signature.outputs and task.targets == earlier.targets)

@@ -53,9 +53,10 @@ class Scale(Settings):
         return {}
 
 
-def knee_of(values: Tensor, scale: Scale) -> float | None:
-    """The spread of a quiet sample, if a few loud ones would leave most of the others next to flat."""
-    mean, std = scale.like(values)
-    spreads = ((values - mean) / std).square().flatten(1).nanmean(1).sqrt()
-    quiet = float(spreads[:: len(spreads) // 10**5 + 1].quantile(0.25))
-    return max(quiet, 1e-3) if quiet < 0.2 else None
+def differ_in_size(values: Tensor, scale: Scale) -> bool:
+    """Whether a few loud samples would leave many of the others next to flat."""
+    centred = (values - values.flatten(2).nanmean(2).view(*values.shape[:2], *[1] * (values.dim() - 2))) / scale.like(
+        values
+    )[1]
+    spreads = centred.square().flatten(1).nanmean(1).sqrt()[:: len(values) // 10**5 + 1]
+    return bool(spreads.quantile(0.25) < spreads.quantile(0.9) / 20) and values[0, 0].numel() >= 16

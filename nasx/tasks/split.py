@@ -50,7 +50,8 @@ class Split:
             index = torch.from_numpy(rows).to(self._held[0].device, non_blocking=True)
             x, y = (whole.index_select(0, index) for whole in self._held)
         if self.samples.lengths is not None and (axis := self.task.time_axis):
-            steps = int(self.samples.lengths[rows].max())
+            # Few distinct lengths let the convolutions reuse their plans.
+            steps = min(x.shape[axis], -(-int(self.samples.lengths[rows].max()) // 16) * 16)
             x, y = x.narrow(axis, 0, steps), y[..., :steps] if self.task.dense else y
         return x, y
 

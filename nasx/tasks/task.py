@@ -45,8 +45,8 @@ class Task(Settings):
     form: Form = Form()
     frequencies: tuple[float, ...] = ()
     """Each class's share of the training data."""
-    knee: float | None = None
-    """If set, standardised inputs that are larger than this are compressed, by asinh."""
+    by_sample: bool = False
+    """Whether each sample is standardised by itself, with two more channels for what that removes."""
     input_scale: Scale | None = None
     target_scale: Scale | None = None
 
@@ -65,7 +65,7 @@ class Task(Settings):
         outputs = inner_shape(self.target_shape, self.target_channels)[0]
         outputs = len(self.labels) if self.labels else outputs
         return Signature(
-            outputs if self.tokens else channels + self.ragged,
+            outputs if self.tokens else channels * (1 + 2 * self.by_sample) + self.ragged,
             tuple(size),
             outputs,
             self.dense,

@@ -20,7 +20,7 @@ class Muon(torch.optim.AdamW):
         )
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
         hidden = self.param_groups.pop()
         super().step()
         self.param_groups.append(hidden)

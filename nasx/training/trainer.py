@@ -23,9 +23,13 @@ from nasx.training.pieces import is_out_of_memory, planned_pieces
 from nasx.training.settings import Recipe
 from nasx.training.watching import Watcher
 
+# Asking makes a GPU finish its work, but an epoch may take hours.
+_CHECKED_EVERY = 200
+
 
 class Diverged(NasxError):
-    """The loss is no longer a number."""
+    def __init__(self, step: int) -> None:
+        super().__init__(f"The loss stopped being finite by step {step}.")
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,8 @@ class Trainer:
                 due = [due[int(torch.randint(len(due), (), generator=self._shared))]]
             self._losses += [self._take(update) for update in due][-1]
             self.step += 1
+            if self.step % _CHECKED_EVERY == 0 and not self._losses.isfinite():
+                raise Diverged(self.step)
             if self.average:
                 self.average.after(self.step)
             yield self._close_epoch() if self.step % self.steps_per_epoch == 0 or self.step == self.steps else None
@@ -184,7 +190,7 @@ class Trainer:
     def _close_epoch(self) -> float:
         loss = float(self._losses) / ((self.step - 1) % self.steps_per_epoch + 1)
         if not math.isfinite(loss) or (self.step == self.steps and not self.is_sound()):
-            raise Diverged(f"The loss stopped being finite by step {self.step}.")
+            raise Diverged(self.step)
         self._losses.zero_()
         if self.watcher:
             self.watcher.close_epoch(self.model, self.step / self.steps)
