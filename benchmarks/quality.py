@@ -1,12 +1,13 @@
 """Run comparisons on real data: python benchmarks/quality.py SUITE DATA_FOLDER [--only TEXT] [--jobs N]
 
 A suite is a YAML file beside this one. Each of its entries is one `nasx run` for each seed, in a process of its own.
-Prints one JSON line for each run.
+Prints one JSON line for each run. With --develop, a quarter of the training data stands in for the test data.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,14 +15,34 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import yaml
+
+from nasx.data.settings import TaskSettings
+from nasx.data.sources import read_data
+
+
+def without_test_data(source: Path, out: Path) -> list:
+    data, arrays = read_data(source, TaskSettings()), {}
+    test, train = np.split(np.random.default_rng(0).permutation(len(data.train)), [len(data.train) // 4])
+    for part, samples in {
+        "train": data.train.read(train),
+        "test": data.train.read(test),
+        "val": data.validation,
+    }.items():
+        columns = {key: getattr(samples, key, None) for key in ("x", "y", "groups", "lengths")}
+        arrays |= {f"{key}_{part}": values[:] for key, values in columns.items() if values is not None}
+    np.savez(out, **arrays)
+    return [out, *(f"task.{key}={value}" for key in ("kind", "channels") if (value := getattr(data, key)))]
 
 
 def measure(entry: dict, seed: int, options: argparse.Namespace, folder: Path) -> None:
     name = f"{entry['name']} seed {seed}"
     out = folder / name.replace(" ", "-")
     nasx = [sys.executable, "-m", "nasx"]
-    command = [*nasx, "run", options.data / entry["data"], "--seed", str(seed), "--out", out]
+    source = options.data / entry["data"]
+    data = without_test_data(source, Path(f"{out}.npz")) if options.develop else [source]
+    command = [*nasx, "run", *data, "--seed", str(seed), "--out", out]
     environment = os.environ | {"OMP_NUM_THREADS": str(options.threads)}
     started = time.monotonic()
     done = subprocess.run(
@@ -40,10 +61,6 @@ def measure(entry: dict, seed: int, options: argparse.Namespace, folder: Path) -
             epochs = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
             result |= details | {"entropy": [round(epoch["entropy"], 4) for epoch in epochs if "entropy" in epoch]}
             del result["scores"]
-        for format in entry.get("exports", ()):
-            export = [*nasx, "export", out, "--format", format, "--out", out / "exported"]
-            done = subprocess.run(export, env=environment, capture_output=True, text=True)
-            result[format] = done.stderr[-1000:] if done.returncode else float(done.stdout.split()[-1])
     print(json.dumps(result), flush=True)
 
 
@@ -51,14 +68,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite")
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", default="", help="run the entries whose name holds this")
+    parser.add_argument("--only", default="", help="run the entries whose name matches this pattern")
+    parser.add_argument("--seeds", type=int, nargs="*", help="in place of the entries' own")
+    parser.add_argument("--develop", action="store_true")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
     parser.add_argument("--threads", type=int, default=2, help="threads for each run")
     parser.add_argument("--keep", type=Path, help="a folder to keep the runs in")
     parser.add_argument("--set", nargs="*", default=[], help="settings for every run")
     options = parser.parse_args()
     entries = yaml.safe_load(Path(__file__).with_name(f"{options.suite}.yaml").read_text())
-    runs = [(entry, seed) for entry in entries if options.only in entry["name"] for seed in entry.get("seeds", [0])]
+    entries = [
+        entry | {"name": f"{entry['name']} {method}".strip(), "arguments": f"{entry['arguments']} {more}"}
+        for entry in entries
+        for method, more in entry.get("methods", {"": ""}).items()
+    ]
+    chosen = [entry for entry in entries if re.search(options.only, entry["name"])]
+    runs = [(entry, seed) for entry in chosen for seed in options.seeds or entry.get("seeds", [0])]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(lambda run: measure(*run, options, options.keep or Path(scratch)), runs))
 
