@@ -48,7 +48,7 @@ def test_the_function_and_the_state_dict_are_kept(size, device):
     ).to(device, torch.double)
     x = torch.randn(8, 2, *size, dtype=torch.double, device=device, requires_grad=True)
     fast = nasx.accelerate(model, x)
-    assert device == "cuda" or [layer.as_torch_does for layer in fast] == [True, False, False, False]
+    assert not fast[-1].as_torch_does and (device == "cuda" or fast[0].as_torch_does)
     assert_same_network(fast, model, x)
     torch.testing.assert_close(fast(x[0]), model(x[0]))
 

@@ -204,11 +204,11 @@ def test_drop_path_grows_and_keeps_the_mean():
 
 
 def test_augmentation_shifts_flips_and_cuts():
-    x = torch.arange(1.0, 65).view(1, 1, 8, 8).expand(300, 2, 8, 8)
+    x, y = torch.arange(1.0, 65).view(1, 1, 8, 8).expand(300, 2, 8, 8), torch.zeros(300)
     crops = F.pad(x[0], [1] * 4).unfold(1, 8, 1).unfold(2, 8, 1).flatten(1, 2).transpose(0, 1)
-    assert Augmentation(shift=1)(x).unique(dim=0).equal(crops.unique(dim=0))
-    assert Augmentation(flip=True)(x).unique(dim=0).equal(torch.stack([x[0], x[0].flip(-1)]))
-    assert set((Augmentation(cutout=4)(x) == 0)[:, 0].sum((1, 2)).tolist()) == {4, 6, 8, 9, 12, 16}
+    assert Augmentation(shift=1)(x, y)[0].unique(dim=0).equal(crops.unique(dim=0))
+    assert Augmentation(flip=True)(x, y)[0].unique(dim=0).equal(torch.stack([x[0], x[0].flip(-1)]))
+    assert set((Augmentation(cutout=4)(x, y)[0] == 0)[:, 0].sum((1, 2)).tolist()) == {4, 6, 8, 9, 12, 16}
 
 
 TINY = {"backbone": {"cells": 3, "channels": 8}, "batch_size": 8, "device": "cpu", "tune.trials": 0, "train.steps": 2}

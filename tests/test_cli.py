@@ -46,7 +46,7 @@ def test_run_predict_and_export(cli, tmp_path):
         ({"x": np.where(X > 500, np.nan, X), "y": Y}, [], "x in data.npz has NaN"),
         ({"x": X, "y": Y[1:]}, [], "48 samples but y has 47"),
         ({"x": X, "y": np.ones(48, int)}, [], "only one class"),
-        ({"x": X[..., :5], "y": Y}, ["batch_size=1", "backbone.pool=5"], "fails with batch_size=1"),
+        ({"x": X[..., :5], "y": Y}, ["batch_size=1", "backbone=wrn", "backbone.pool=5"], "fails with batch_size=1"),
         (None, [], "no file data.npz"),
         ({"x": X, "y": Y}, ["search.epoch=3"], "Unknown setting search.epoch. Did you mean epochs?"),
         ({"x": X, "y": Y}, ["train.epochs=many"], "train.epochs='many'"),

@@ -103,7 +103,7 @@ def test_matlab_cells_of_pieces_with_their_own_splits_are_a_next_step_task():
     for name in ("music.mat", "modern.mat"):
         posed = problem(name)
         assert posed.task.kind == "next_step" and posed.task.signature.channels == 7
-        assert (posed.train.batch(np.array([2]))[0][0].numpy() == pieces[0, 2]).all()
+        assert (posed.train.batch(np.array([2]))[0][0, :7].numpy() == pieces[0, 2]).all()
 
 
 def test_fasta_is_one_hot(either_way):

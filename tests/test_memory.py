@@ -31,7 +31,7 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 
 
 def test_the_full_convolution_cifar_supernet_trains_in_3_gb():
-    model = "parse_backbone({}).network(Signature(3, (32, 32), 100))"
+    model = "parse_backbone({'name': 'wrn'}).network(Signature(3, (32, 32), 100))"
     assert peak_gigabytes(model, (64, 3, 32, 32), {"depthwise": False}) < 3
 
 

@@ -87,7 +87,8 @@ FAMILIES = {task.family: name for name, task in reversed(TASKS.items()) if task.
 )
 def test_every_task_trains_with_dash(name, published_files):
     small = {
-        "backbone.depth": 10,
+        "backbone.width": 4,
+        "race.finalists": [],
         "space.kernel_sizes": [3],
         "space.dilations": [1, 2],
         "batch_size": 2,

@@ -320,3 +320,12 @@ def test_the_searched_weights_are_final_unless_retraining_is_asked_for():
     assert nasx.derive(frozen.model.network)["layers"] == frozen.architecture["layers"]
     with pytest.raises(nasx.NasxError, match=r"Set train\.epochs instead"):
         xd_run(data, **{"search.epochs": 3})
+
+
+def test_a_transform_that_is_made_again_gives_the_same_gradients(monkeypatch):
+    x = torch.randn(2, 3, 600, dtype=torch.double, requires_grad=True)
+    layer = nasx.convert(nn.Sequential(nn.Conv1d(3, 4, 5, padding=2)).double(), x, space="xd")
+    inputs = [x, *(own for own in layer.parameters() if own.requires_grad)]
+    kept = torch.autograd.grad(layer(x).square().sum(), inputs)
+    monkeypatch.setattr("nasx.ops.xd.planar._LARGEST_KEPT", 0)
+    torch.testing.assert_close(torch.autograd.grad(layer(x).square().sum(), inputs), kept)

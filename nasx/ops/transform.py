@@ -11,7 +11,7 @@ from torch import Tensor
 
 from nasx.ops.fourier import inverse_weights, waves
 from nasx.ops.matmul import multiply
-from nasx.ops.memory import fresh, scratch
+from nasx.ops.memory import scratch
 from nasx.ops.planes import Role, real_form
 from nasx.ops.stencil import Stencil
 
@@ -53,9 +53,7 @@ class Transform:
         for matrix in self.early:
             count = count // matrix.shape[2] * matrix.shape[1]
             shape = done, matrix.shape[1], count // done // matrix.shape[1]
-            out = fresh(shape, values)
-            if name and matrix is self.early[-1]:
-                out = scratch(name, shape, values.dtype, values.device)
+            out = scratch(name, shape, values.dtype, values.device) if name and matrix is self.early[-1] else None
             values = multiply(matrix, values.reshape(done, matrix.shape[2], -1), out)
             done *= matrix.shape[1] // 2
         return values.reshape(done, self.last.shape[2], -1)

@@ -56,6 +56,8 @@ class Request:
             and "name" in own
         ):
             defaults.get("train", {}).pop("optimizer", None)
+        if isinstance(race := given.get("race"), Mapping) and race.get("finalists") in ([], ()):
+            defaults.pop("race", None)
         variants = defaults.get("race", {}).get("variants", {})
         for name, changes in variants.items():
             variants[name] = _undecided(changes, given)

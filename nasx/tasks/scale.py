@@ -9,6 +9,12 @@ from torch import Tensor
 from nasx.core.settings import Settings
 
 
+class _Tensors(dict[tuple[torch.dtype, torch.device, int], Tensor]):
+    """Compared by identity, so that pydantic goes on to compare the fields."""
+
+    __eq__ = object.__eq__
+
+
 class Scale(Settings):
     """A mean and a standard deviation for each channel and, along the axes where `size` is above 1, each position."""
 
@@ -49,14 +55,12 @@ class Scale(Settings):
         return self._tensors[key]
 
     @cached_property
-    def _tensors(self) -> dict[tuple[torch.dtype, torch.device, int], Tensor]:
-        return {}
+    def _tensors(self) -> _Tensors:
+        return _Tensors()
 
 
 def differ_in_size(values: Tensor, scale: Scale) -> bool:
     """Whether a few loud samples would leave many of the others next to flat."""
-    centred = (values - values.flatten(2).nanmean(2).view(*values.shape[:2], *[1] * (values.dim() - 2))) / scale.like(
-        values
-    )[1]
+    centred = (values - values.nanmean(tuple(range(2, values.dim())), keepdim=True)) / scale.like(values)[1]
     spreads = centred.square().flatten(1).nanmean(1).sqrt()[:: len(values) // 10**5 + 1]
     return bool(spreads.quantile(0.25) < spreads.quantile(0.9) / 20) and values[0, 0].numel() >= 16

@@ -13,10 +13,14 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from nasx.core.errors import NasxError
 from nasx.ops.matmul import product
 from nasx.ops.planes import Role, real_form
+
+# The transform of a larger signal is made again going backwards, as its stages hold three times as much.
+_LARGEST_KEPT = 2**25
 
 Mix = Callable[[Tensor], Tensor]
 """Mixes the channels of a spectrum, which is (frequencies * 3 * groups, batch, inputs a group)."""
@@ -101,7 +105,11 @@ def diagonalised(
     dims, rows = len(inputs), frequencies(inputs[:-1]) // len(mixes)
 
     def through(part: Tensor, mix: Mix) -> Tensor:
-        signal = analyse(part, inputs[-1:], rows).reshape(3 * rows * inputs[-1].period * groups, -1, width_in)
+        if isinstance(part, Tensor) and not torch.compiler.is_compiling() and part.nbytes > _LARGEST_KEPT:
+            signal = checkpoint(analyse, part, inputs[-1:], rows, use_reentrant=False, preserve_rng_state=False)
+        else:
+            signal = analyse(part, inputs[-1:], rows)
+        signal = signal.reshape(3 * rows * inputs[-1].period * groups, -1, width_in)
         return synthesise(mix(signal), outputs[-1:], rows)
 
     partial = analyse(x.unflatten(1, (groups, width_in)).permute(*range(3, 3 + dims), 1, 0, 2), inputs[:-1])

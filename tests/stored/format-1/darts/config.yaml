@@ -1,0 +1,145 @@
+seed: 0
+budget: null
+batch_size: 8
+device: cpu
+precision: auto
+source: {folder: null, generate: false, samples: null, grid: null}
+task:
+  kind: classification
+  metric: accuracy
+  also: []
+  loss: cross_entropy
+  positive_weight: 1.0
+  ignore: null
+  channels: first
+  input_scaling: auto
+  target_scaling: channel
+  x: x
+  y: y
+  groups: null
+  validation: null
+  length: null
+  size: null
+  header: null
+  drop: []
+space:
+  wiring: darts
+  operations:
+  - {name: none, type: zero, kernel_size: 3, dilation: 1, separable: false, repeats: 1,
+    relu: before, norm_in_search: false, path: null}
+  - {name: max_pool_3x3, type: max_pool, kernel_size: 3, dilation: 1, separable: false,
+    repeats: 1, relu: before, norm_in_search: true, path: null}
+  - {name: avg_pool_3x3, type: average_pool, kernel_size: 3, dilation: 1, separable: false,
+    repeats: 1, relu: before, norm_in_search: true, path: null}
+  - {name: skip_connect, type: identity, kernel_size: 3, dilation: 1, separable: false,
+    repeats: 1, relu: before, norm_in_search: false, path: null}
+  - {name: sep_conv_3x3, type: conv, kernel_size: 3, dilation: 1, separable: true,
+    repeats: 2, relu: before, norm_in_search: false, path: null}
+  - {name: sep_conv_5x5, type: conv, kernel_size: 5, dilation: 1, separable: true,
+    repeats: 2, relu: before, norm_in_search: false, path: null}
+  - {name: dil_conv_3x3, type: conv, kernel_size: 3, dilation: 2, separable: true,
+    repeats: 1, relu: before, norm_in_search: false, path: null}
+  - {name: dil_conv_5x5, type: conv, kernel_size: 5, dilation: 2, separable: true,
+    repeats: 1, relu: before, norm_in_search: false, path: null}
+  exclude: []
+  parents: [2, 2, 2, 2]
+  output_parents: null
+  partial: 1
+  edge_weights: true
+  kind: cell
+  published: {DARTS_V2: 'Genotype( normal=[(''sep_conv_3x3'', 0), (''sep_conv_3x3'',
+      1), (''sep_conv_3x3'', 0), (''sep_conv_3x3'', 1), (''sep_conv_3x3'', 1), (''skip_connect'',
+      0), (''skip_connect'', 0), (''dil_conv_3x3'', 2)], normal_concat=[2, 3, 4, 5],
+      reduce=[(''max_pool_3x3'', 0), (''max_pool_3x3'', 1), (''skip_connect'', 2),
+      (''max_pool_3x3'', 1), (''max_pool_3x3'', 0), (''skip_connect'', 2), (''skip_connect'',
+      2), (''max_pool_3x3'', 1)], reduce_concat=[2, 3, 4, 5])', GAEA_CIFAR10: 'Genotype(
+      normal=[(''sep_conv_3x3'', 1), (''skip_connect'', 0), (''sep_conv_3x3'', 1),
+      (''skip_connect'', 2), (''sep_conv_3x3'', 1), (''sep_conv_3x3'', 2), (''sep_conv_3x3'',
+      0), (''dil_conv_3x3'', 4)], normal_concat=[2, 3, 4, 5], reduce=[(''max_pool_3x3'',
+      0), (''max_pool_3x3'', 1), (''sep_conv_5x5'', 0), (''sep_conv_5x5'', 2), (''dil_conv_3x3'',
+      3), (''sep_conv_5x5'', 2), (''sep_conv_5x5'', 4), (''sep_conv_3x3'', 1)], reduce_concat=[2,
+      3, 4, 5])', GAEA_ImageNet: 'Genotype( normal=[(''skip_connect'', 1), (''skip_connect'',
+      0), (''sep_conv_3x3'', 2), (''sep_conv_3x3'', 1), (''sep_conv_5x5'', 2), (''sep_conv_3x3'',
+      0), (''sep_conv_5x5'', 3), (''sep_conv_5x5'', 2)], normal_concat=[2, 3, 4, 5],
+      reduce=[(''max_pool_3x3'', 1), (''sep_conv_3x3'', 0), (''sep_conv_5x5'', 1),
+      (''dil_conv_5x5'', 2), (''sep_conv_3x3'', 1), (''sep_conv_3x3'', 3), (''sep_conv_5x5'',
+      1), (''max_pool_3x3'', 2)], reduce_concat=[2, 3, 4, 5])'}
+  cell: null
+backbone: {name: cells, dropout: 0.0, window: null, coordinates: false, cells: 3,
+  channels: 2, stem: cifar, drop_path: 0.0, auxiliary: 0.0}
+search:
+  epochs: null
+  steps: 1
+  subsample: 1.0
+  optimizer: {name: adamw, lr: 0.003, momentum: 0.9, nesterov: false, weight_decay: 0.01}
+  schedule:
+    shape: cosine
+    ramp: 0.05
+    final: 0.0
+    milestones: []
+    factor: 0.2
+  clip: null
+  augment: {shift: 0, flip: false, transpose: false, cutout: 0, mixup: 0.0}
+  label_smoothing: 0.0
+  balance: 0.0
+  average: 0.0
+  loss_scale: 1.0
+  plateau: null
+  keep: last
+  architecture: {name: exponentiated_gradient, lr: 0.1, momentum: 0.9, nesterov: false,
+    weight_decay: 0.0, floor: 0.0, kl_weight: 0.0, normalize: none, gradient_divisor: 1.0,
+    size_penalty: 0.0, size_measure: receptive_field, scheduled: false, clipped: false}
+  bilevel: false
+  updates: auto
+  retrain: true
+  warmup: 0.0
+  sampling: none
+  temperature: 1.0
+  final_temperature: null
+  samples: 100
+  repeats: 1
+  batch_size: null
+  backbone: {}
+  table: null
+  table_data_set: cifar10
+select: {epochs: null, steps: null, subsample: 1.0}
+race:
+  epochs: null
+  steps: null
+  subsample: 1.0
+  finalists: []
+  variants: {}
+  costs: {}
+tune:
+  epochs: null
+  steps: null
+  subsample: 1.0
+  values:
+    lr: [0.003, 0.01, 0.001]
+  sampler: grid
+  trials: 0
+train:
+  epochs: null
+  steps: 2
+  subsample: 1.0
+  optimizer: {name: adamw, lr: 0.003, momentum: 0.9, nesterov: false, weight_decay: 0.01}
+  schedule:
+    shape: cosine
+    ramp: 0.05
+    final: 0.0
+    milestones: []
+    factor: 0.2
+  clip: null
+  augment: {shift: 0, flip: false, transpose: false, cutout: 0, mixup: 0.0}
+  label_smoothing: 0.0
+  balance: 0.0
+  average: 0.0
+  loss_scale: 1.0
+  plateau: null
+  keep: last
+  repeats: 1
+  use_validation: null
+start: {run: null, trust: false, plus: 0.0}
+limits: {parameters: null, latency_ms: null}
+wandb: {project: null, entity: null, offline: false}
+methods: {}
