@@ -63,7 +63,7 @@ def growth_under(cap, *arguments):
 
 
 def test_data_three_times_the_memory_cap_trains_and_predicts_under_it():
-    cap, count = 300_000_000, 900_000
+    cap, count = 300_000_000, 1_000_000
     x = np.lib.format.open_memmap("x.npy", "w+", np.float32, (count, 1, 256))
     x[:, 0, 0] = np.arange(count) % 2
     np.save("y.npy", np.arange(count) % 2)

@@ -157,6 +157,7 @@ def test_a_private_run_reports_epsilon_and_keeps_no_statistics(cli):
     record = nasx.load("run").record
     assert status == 0 and "epsilon" in printed and record.learned["epsilon"] == Privacy(noise=2).epsilon(24, 6, 6)
     assert record.task.input_scale.mean == (0,) and not record.task.frequencies and not record.scores
+    assert "may be on other data" in cli("meta", "site1.npz", "site0.npz", "--out", "run", *settings)[2]
     assert "not private" in cli("meta", "site0.npz", "site1.npz", "--out", "other", "backbone=wrn", *settings)[2]
 
 

@@ -104,8 +104,8 @@ class Plan:
         runs = {name: math.ceil(self.runs[name] / (team if name in budget.SPREAD else 1)) for name in left}
         fixed = {name: (steps := self.fixed_steps(name)) and steps * pace * count for name, count in runs.items()}
         seconds = budget.share_out((self.config.budget or 0) - elapsed - pace * self._scoring_steps(runs), fixed)
-        steps, length = self.fixed_steps(stage) or seconds[stage] / pace / runs[stage], getattr(self.config, stage)
-        return max(1, int(steps if length.steps or length.epochs else min(steps, most))), seconds
+        wanted, length = self.fixed_steps(stage) or seconds[stage] / pace / runs[stage], getattr(self.config, stage)
+        return max(1, int(wanted if length.steps or length.epochs else min(wanted, most))), seconds
 
     def validation_interval(self, steps: int, per_epoch: int) -> int:
         """Steps between scorings during training: whole epochs, and few enough to cost next to nothing."""

@@ -37,6 +37,8 @@ from nasx.tasks.split import Split
 from nasx.training.hardware import Hardware
 
 _USED = ("seed", "device", "task", "space", "backbone")
+# In place of the data's digest, which would tell about the samples.
+_PRIVATE = "private"
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Groups:
         record = Record(
             version=__version__,
             id=secrets.token_hex(8),
-            data="private" if private else problem.digest,
+            data=_PRIVATE if private else problem.digest,
             request=config.as_data(),
             task=task,
             backbone=config.backbone.model_dump(mode="json"),
@@ -98,6 +100,8 @@ class Groups:
         earlier = earlier_record(folder, self.record, self.config)
         if earlier.related != self.record.related:
             raise NasxError(f"{folder.path} holds a run with other settings. Choose another --out.")
+        if earlier.finished and earlier.data == _PRIVATE:
+            raise NasxError(f"{folder.path} holds a private run, which may be on other data. Choose another --out.")
         if not earlier.finished:
             folder.write_record(self.record)
         return earlier.finished
