@@ -40,6 +40,23 @@ class _LaidOut(torch.autograd.Function):
         return channels_first(error) if ctx.last else channels_last(error), None
 
 
+def as_signal(rows: Tensor, batch: int) -> Tensor:
+    """(batch * steps, channels) as a channels-last signal in the same memory, which nothing else may need."""
+    return _AsSignal.apply(rows, batch)
+
+
+class _AsSignal(torch.autograd.Function):
+    """Not a view: changing one in place, as a ReLU may, has autograd copy the gradient with its channels first."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, batch: int) -> Tensor:
+        return rows.unflatten(0, (batch, -1)).mT.detach()
+
+    @staticmethod
+    def backward(ctx: Any, error: Tensor) -> tuple[Tensor, None]:
+        return error.mT.flatten(0, 1), None
+
+
 def as_image(signal: Tensor) -> Tensor:
     """A channels-last signal as an image of one row, whose layout torch recognises."""
     return signal.mT.unsqueeze(1).movedim(-1, 1)

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_map_only
 from nasx.ops.choosing import Chooser
 from nasx.ops.engine import EngineLayer, as_taps, plan_for
 from nasx.ops.geometry import CONVS, Conv, Geometry
-from nasx.ops.layout import channels_first, is_channels_last
+from nasx.ops.layout import as_signal, channels_first, is_channels_last
 from nasx.ops.methods import Workload, cheapest
 from nasx.ops.spatial import torch_conv
 from nasx.surgery.sites import Site, clone, observe
@@ -60,7 +60,7 @@ class FastBatchNorm1d(nn.BatchNorm1d):
 
     def forward(self, input: Tensor) -> Tensor:
         if input.dim() == 3 and is_channels_last(input):
-            return super().forward(input.mT.flatten(0, 1)).unflatten(0, (len(input), -1)).mT
+            return as_signal(super().forward(input.mT.flatten(0, 1)), len(input))
         return super().forward(input)
 
 
