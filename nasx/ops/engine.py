@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from nasx.core.errors import NasxError
 from nasx.ops.geometry import Geometry, PaddingMode
 from nasx.ops.layout import channels_first, channels_last, is_channels_last
-from nasx.ops.methods import Workload, cheapest, method_named
+from nasx.ops.methods import METHODS, Workload, cheapest
 from nasx.ops.precision import at_least_float32, in_float32
 from nasx.ops.stencil import Axis, Stencil, constant
 
@@ -90,10 +90,10 @@ def convolve(
             else x.index_select(dim, source)
         )
     if method == "direct":
-        y = method_named(method)(x, plan.merge(taps, scales), plan.stencil)
+        y = METHODS[method](x, plan.merge(taps, scales), plan.stencil)
     else:
         merged = plan.merge(at_least_float32(taps), scales)
-        y = in_float32(lambda precise: method_named(method)(precise, merged, plan.stencil), x)
+        y = in_float32(lambda precise: METHODS[method](precise, merged, plan.stencil), x)
     return y if bias is None else y.add_(bias.to(y.dtype).view(-1, *[1] * first.dims))
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from nasx.core.errors import NasxError
 from nasx.ops.fourier import transform_size
 from nasx.ops.products import products
 from nasx.ops.spatial import direct, toeplitz
@@ -21,12 +20,6 @@ Method = Callable[[Tensor, Tensor, Stencil], Tensor]
 _TILES = (2**20, 4096, 2048, 1024, 512, 256, 96, 48, 24, 12)
 METHODS: dict[str, Method] = {"direct": direct, "toeplitz": toeplitz, "fft": spectral}
 METHODS |= {f"products/{longest}": functools.partial(products, longest=longest) for longest in _TILES}
-
-
-def method_named(name: str) -> Method:
-    if name not in METHODS:
-        raise NasxError(f"There is no convolution method {name}. Remove it from the setting `methods`.")
-    return METHODS[name]
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,9 @@ def race(steward: Steward, search: Search | None) -> tuple[Entry, float]:
 
 def _costs(steward: Steward, entries: dict[str, Entry]) -> dict[str, float]:
     config, paces = steward.plan.config, dict[str, float]()
+    timed = config.budget and not config.race.costs
     by_finalist = {steward.record.entrants[name].finalist: entry for name, entry in reversed(entries.items())}
     for finalist in filter(by_finalist.__contains__, config.race.finalists):
-        timed = config.budget and not config.race.costs
         paces[finalist] = steward.pace("race", by_finalist[finalist]) if timed else config.race.costs.get(finalist, 1)
     first = next(iter(paces.values())) if timed else 1
     return steward.team.from_leader(lambda: {finalist: round(pace / first, 3) for finalist, pace in paces.items()})
