@@ -16,9 +16,12 @@ from toys import KINDS, problem, toy, weights
 import nasx
 from nasx.pipeline import trainers
 from nasx.pipeline.defaults import defaults_for
+from nasx.pipeline.folder import Trial
+from nasx.pipeline.racing import standings
 from nasx.pipeline.request import Request
 from nasx.pipeline.verdict import verdict
 from nasx.spaces.candidates import fitting_candidates
+from nasx.stages.assessment import Assessment
 from nasx.training.augmentation import Augmentation
 from nasx.training.averaging import Average
 from nasx.training.muon import Muon, orthogonalised
@@ -48,13 +51,23 @@ def test_the_best_go_on_the_winner_trains_on_everything_and_the_config_repeats_i
     run = raced(toy("regression")[0], **{"race.steps": 3})
     record = run.record
     errors = [{name: record.heat(n, name).scores["rmse"] for name in names} for n, names in enumerate(record.rounds)]
-    assert record.rounds[1] == sorted(errors[0], key=errors[0].get)[:3] and record.winner == min(
-        errors[1], key=errors[1].get
-    )
+    assert {*sorted(errors[0], key=errors[0].get)[:2]} < {*record.rounds[1]} and record.winner in errors[1]
     assert record.winning_trial.steps == 9 and run.scores == {"validation": record.winning_trial.scores}
     again = nasx.run(toy("regression")[0], config=run.path / "config.yaml", quiet=True)
     assert weights(again) == weights(run)
     assert weights(raced(toy("regression")[0], **{"race.steps": 3, "train.use_validation": False})) != weights(run)
+
+
+def test_a_later_entrant_wins_only_by_more_than_luck():
+    hard, luck = np.random.default_rng(0).standard_normal((2, 50))
+
+    def trial(accuracy, deviations):
+        assessment = Assessment(split="validation", deviations=deviations)
+        return Trial(settings={}, steps=1, scores=accuracy and {"accuracy": accuracy}, assessment=assessment)
+
+    task, first = problem(DATA).task, {"diverged": trial(None, []), "plain": trial(0.8, 0.1 * hard)}
+    assert standings(first | {"lucky": trial(0.82, 0.1 * hard + 0.05 * luck)}, task) == ["plain", "lucky", "diverged"]
+    assert standings(first | {"better": trial(0.82, 0.1 * hard + 0.005 * luck)}, task)[0] == "better"
 
 
 @pytest.mark.parametrize(
@@ -95,8 +108,12 @@ def test_defaults_follow_the_data_and_the_budget_and_yield_to_the_user():
 
     short, long, sound = (resolved((1, n)).backbone for n in (40, 1000, 16000))
     assert short.stride == 1 < long.stride and short.stages < long.stages and sound.hop and not long.hop
-    assert resolved((1, 40), budget="10s").backbone.width < short.width < resolved((1, 40), budget="2h").backbone.width
+    assert (
+        resolved((1, 40), budget="10s").backbone.growth < short.growth
+        and short.width < resolved((1, 40), budget="2h").backbone.width
+    )
     assert resolved((1, 1000), **{"backbone.width": 5}).backbone == long.changed(width=5)
+    assert short.magnitudes and not short.differences and long.stages == 4
     Path("mine.yaml").write_text("kind: dash\nkernel_sizes: [5]\ndilations: [2]")
     own = resolved(
         (1, 40),

@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from nasx.backbones.backbone import Backbone
-from nasx.backbones.front_ends import Differences, Filterbank
+from nasx.backbones.front_ends import Differences, Filterbank, Magnitudes
 from nasx.backbones.parts import MAX_POOLS, Residual, chain, conv, norm
 from nasx.core.errors import NasxError
 from nasx.core.signature import Signature
@@ -17,9 +17,10 @@ SHORTEST = 6
 
 
 class ConvNet(Backbone):
-    """`width` grows by half with each stage, up to four times itself."""
+    """`width` doubles with each stage, up to `growth` times itself."""
 
     width: PositiveInt = 32
+    growth: PositiveInt = 4
     stages: PositiveInt = 3
     blocks: PositiveInt = 1
     kernel_size: PositiveInt = 3
@@ -29,6 +30,8 @@ class ConvNet(Backbone):
     """If set, a signal first becomes the log power of frequency bands, every this many steps."""
     differences: NonNegativeInt = 0
     """How many orders of differences between a signal's steps are added as channels."""
+    magnitudes: bool = False
+    """Whether the logarithm of each channel's size is added as a channel."""
     positions: bool = False
     """Whether the head sees where each feature is, as well as its mean and its maximum."""
     batch_norm: bool = True
@@ -45,6 +48,8 @@ class ConvNet(Backbone):
             self._require_dims(signature, 1)
         if self.differences:
             layers["differences"], channels = Differences(channels, self.differences), channels * (1 + self.differences)
+        if self.magnitudes:
+            layers["magnitudes"], channels = Magnitudes(), 2 * channels
         if self.hop:
             layers["bands"] = bands = Filterbank(channels, self.hop)
             channels, size = bands.outputs, (size[0] // self.hop + 1,)
@@ -66,9 +71,7 @@ class ConvNet(Backbone):
         )
 
     def _width(self, stage: int) -> int:
-        """Whole vectors of 16 are the fastest."""
-        width = self.width * min(4, 1.5 ** max(stage, 0))
-        return 16 * round(width / 16) if stage > 0 and self.width >= 16 else round(width)
+        return self.width * min(self.growth, 2 ** max(stage, 0))
 
     def _activated(self, signature: Signature, layer: nn.Module, width: int) -> nn.Module:
         normalise = norm(signature, width) if self.batch_norm else nn.GroupNorm(1, width)

@@ -24,6 +24,13 @@ class Differences(nn.Module):
         return torch.cat([x, self.norm(torch.cat(features, 1))], 1)
 
 
+class Magnitudes(nn.Module):
+    """The signal and the logarithm of its size: what a noisy signal has to say is in how loud it is."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.cat([x, (x.abs() + 0.05).log() / 2 + 0.5], 1)
+
+
 class Filterbank(nn.Module):
     """Each channel's log power in bands that widen with frequency, and its local mean, every `hop` steps."""
 

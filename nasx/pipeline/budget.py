@@ -9,7 +9,7 @@ import torch
 
 from nasx.training.trainer import Diverged, Trainer
 
-SHARES = {"search": 0.15, "select": 0.2, "race": 0.3, "tune": 0.2, "train": 0.55}
+SHARES = {"search": 0.1, "select": 0.2, "race": 0.25, "tune": 0.2, "train": 0.65}
 # The stages whose trainings are shared out whole among the processes of a team.
 SPREAD = ("select", "race", "tune")
 DEFAULT_EPOCHS = {"search": 15, "select": 5, "race": 2, "tune": 5, "train": 40}

@@ -10,7 +10,7 @@ from nasx.core.settings import read_preset
 from nasx.pipeline.config import Config
 from nasx.spaces.catalog import parse_space
 from nasx.tasks.problem import Problem
-from nasx.tasks.task import Task
+from nasx.tasks.task import Task, channels_first
 
 _USUAL_BUDGET = 300
 _GPU_SPEED = 30
@@ -26,10 +26,11 @@ def defaults_for(problem: Problem, config: Config, any_space: bool, gpu: bool) -
     if task.dense:
         own, variants = (_next_step if task.kind == "next_step" else _dense)(task, samples, effort)
     else:
-        own, variants = _whole_sample(task, samples, effort, problem.train.samples.lengths)
+        own, variants = _whole_sample(problem, effort)
     values: dict[str, Any] = {
         "train.optimizer": {"name": "muon", "lr": 5e-3, "weight_decay": 0.1},
         "train.average": 0.02,
+        "train.members": "auto",
     }
     if task.targets == "categorical" and not task.tokens:
         values["train.balance"] = _BALANCE.get(task.metric, 0)
@@ -66,31 +67,44 @@ def _halvings(length: int, down_to: int) -> int:
     return max(0, math.ceil(math.log2(length / down_to)))
 
 
-def _whole_sample(
-    task: Task, samples: int, effort: float, lengths: np.ndarray | None
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    size, dims = task.signature.size, task.signature.dims
-    longest, backbone = max(size), dict[str, Any](name="convnet", dropout=0.1 * (task.targets != "continuous"))
+def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
+    task, samples, lengths = problem.task, len(problem.whole), problem.train.samples.lengths
+    size, dims, classes = task.signature.size, task.signature.dims, task.targets != "continuous"
+    longest, backbone = max(size), dict[str, Any](name="convnet", dropout=0.1 * classes)
     # Most of what pads short sequences to the longest is no reason to stride.
     usual = longest if lengths is None else max(int(np.median(lengths)), longest // 3)
     if dims == 1 and usual >= 4096:
         backbone["hop"] = usual // min(256, max(128, usual // 128))
         length = longest // backbone["hop"] + 1
     else:
-        backbone["stride"] = min(math.ceil(usual / {1: 256, 2: 48, 3: 24}[dims]), max(1, min(size) // 4))
+        backbone["stride"] = min(math.ceil(usual / {1: 384, 2: 48, 3: 24}[dims]), max(1, min(size) // 4))
         length = math.ceil(longest / backbone["stride"])
-    backbone["stages"] = max(2, 1 + _halvings(length, 16 if dims == 1 else SHORTEST + 2))
-    backbone["kernel_size"] = 7 if dims == 1 else 3
-    backbone["width"] = _width(32 if dims < 3 else 16, effort, samples)
-    backbone["blocks"] = 1 + (effort >= 8)
-    if dims == 1 and task.input_scale and "hop" not in backbone and longest >= 16:
-        backbone["differences"] = 2
+    if dims == 1:
+        # With few samples, a network that sees each one whole learns it by heart.
+        stages = min(1 + _halvings(length, 16), max(4, round(math.log2(samples)) - 5))
+        backbone |= {"kernel_size": 5} | ({} if "hop" in backbone else _front_end(problem))
+    else:
+        stages = 1 + _halvings(length, SHORTEST)
+    # The first stage has the most positions, so it is there that a narrow one saves the most.
+    roomy = dims == 1 and (length <= 128 or "hop" in backbone) and samples >= 1000
+    width, widest = _width(32 if roomy else 16, effort, samples), _width(64 if dims == 1 else 128, effort, samples)
+    backbone |= {"stages": max(2, stages), "blocks": 1 + (effort >= 8), "width": width, "growth": round(widest / width)}
     moved = {"shift": max(1, min(usual, *size) // 8), "flip": dims == 2 and size[0] == size[1]}
-    batch = min(64, max(8, samples // 8), max(8, 2**19 // math.prod(size)))
-    values = {"backbone": backbone, "batch_size": batch}
-    if task.targets != "continuous":
-        values["train.augment.mixup"] = 0.2
-    return values, {"invariant": {"train": {"augment": moved}}, "positional": {"backbone": {"positions": True}}}
+    batch = min(64, max(8, samples // 16), max(8, 2**19 // math.prod(size)))
+    values = {"backbone": backbone, "batch_size": batch} | ({"train.augment.mixup": 0.2} if classes else {})
+    positional = {"backbone": {"positions": True}, "train": {"augment": {"cutout": min(usual, *size) // 5 * classes}}}
+    return values, {"invariant": {"train": {"augment": moved}}, "positional": positional}
+
+
+def _front_end(problem: Problem) -> dict[str, Any]:
+    """A smooth signal's detail is in its differences. If neighbouring steps are unrelated, it is in their size."""
+    task, train = problem.task, problem.train
+    if not task.input_scale or task.signature.size[0] < 16:
+        return {}
+    rows = np.unique(np.linspace(0, len(train) - 1, 64).astype(int))
+    x = channels_first(train.batch(rows)[0], task.input_channels).double()
+    rough = x.diff().square().nanmean(2) > (x - x.nanmean(2, keepdim=True)).square().nanmean(2)
+    return {"magnitudes": True} if rough.double().mean() > 0.5 else {"differences": 2}
 
 
 def _dense(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -102,6 +116,7 @@ def _dense(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dic
         "stages": 1 + min(5, _halvings(max(size), 4 if dims > 1 else 16)),
         "kernel_size": 5 if dims == 1 else 3,
         "width": _width(32 if positions <= 2048 else 16, effort, samples * positions),
+        "growth": 2 if positions <= 2048 else 4,
     }
     values = {"backbone": backbone, "batch_size": min(16, max(2, 2**15 // positions))}
     if task.metric == "relative_l2":
@@ -116,8 +131,8 @@ def _dense(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dic
 
 def _next_step(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
     (length,) = task.signature.size
-    backbone = {"name": "tcn", "blocks": min(6, max(2, _halvings(length, 24))), "kernel_size": 3, "norm": False}
+    backbone = {"name": "tcn", "blocks": min(7, max(2, _halvings(length, 24))), "kernel_size": 2}
     backbone["width"] = _width(128, effort, samples * length)
     values = {"backbone": backbone, "batch_size": min(32, max(2, 1024 // length)), "train.clip": 1}
-    values["train.optimizer"] = {"name": "adamw", "lr": 3e-3, "weight_decay": 0.2}
+    values["train.optimizer"] = {"name": "adamw", "lr": 6e-3, "weight_decay": 0.2}
     return values, {"light": {"backbone": {"dropout": 0.1}}, "heavy": {"backbone": {"dropout": 0.45}}}

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, computed_field
 from safetensors import SafetensorError
 from safetensors.torch import save_model
 from torch import nn
@@ -80,8 +80,9 @@ class Record(BaseModel):
     backbone: dict[str, Any] = {}
     """The final network's, after the race and the limits have had their say."""
     size: Size | None = None
+    """Of one member."""
+    members: int = 1
     tuned: dict[str, float] = {}
-    scores: dict[str, Scores] = {}
     repeats: list[dict[str, Scores]] = []
     assessment: Assessment | None = None
     related: dict[str, Any] = {}
@@ -89,6 +90,15 @@ class Record(BaseModel):
     learned: dict[str, float] = {}
     """The privacy that the first spent, or the settings that the second chose."""
     finished: bool = False
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def scores(self) -> dict[str, Scores]:
+        return self.repeats[0] if self.repeats else {}
+
+    @property
+    def whole_size(self) -> Size | None:
+        return self.size.times(self.members) if self.size else None
 
     def heat(self, round: int, name: str) -> Trial:
         return self.trials[f"race {round + 1} {name}"]

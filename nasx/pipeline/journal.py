@@ -48,12 +48,12 @@ class Journal:
         if self.team.leads:
             action(self.folder)
 
-    def save(self, finished: str | None = None) -> None:
-        """The checkpoints of a `finished` training go once its result is safe."""
+    def save(self, *finished: str) -> None:
+        """The checkpoints of `finished` trainings go once their result is safe."""
         self.record.seconds["total"] = round(self.elapsed, 2)
         self.write(lambda folder: folder.write_record(self.record))
-        if finished:
-            self.write(lambda folder: Checkpoints(folder.path, finished).remove())
+        for name in finished if self.team.leads else ():
+            Checkpoints(self.folder.path, name).remove()
 
     def say(self, text: str) -> None:
         self.console.print(text, markup=False, highlight=False, soft_wrap=True)

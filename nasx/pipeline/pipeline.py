@@ -1,15 +1,16 @@
 """Search, select, race, tune, retrain and score, skipping whatever an earlier command finished."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from rich.text import Text
+from torch import nn
 
 from nasx.backbones.catalog import parse_backbone
 from nasx.core.choice import choices
+from nasx.core.ensemble import joined
 from nasx.core.errors import NasxError
 from nasx.pipeline import trust
 from nasx.pipeline.checkpoints import Checkpoints
@@ -27,7 +28,9 @@ from nasx.spaces.space import Architecture
 from nasx.stages.assessment import assess
 from nasx.stages.search import outcome, search_details
 from nasx.stages.tune import Candidate, tune
-from nasx.training.evaluation import Scores
+from nasx.tasks.predictor import Predictor
+from nasx.tasks.split import Split
+from nasx.training.evaluation import Scores, error_of
 from nasx.training.trainer import Diverged, Trainer
 
 
@@ -43,7 +46,7 @@ class Pipeline:
         if self.checked.skipped:
             self.journal.console.print(Text(self.checked.skipped, "dim"))
         search = self._search() if "search" in self.plan.runs else None
-        entry, most_steps = race(self.steward, search) if self.config.race.finalists else (self._only(search), math.inf)
+        entry = race(self.steward, search) if self.config.race.finalists else self._only(search)
         self.record.backbone = entry.config.backbone.model_dump(mode="json")
         self.record.size = self.record.entrants[self.record.winner].size if self.record.winner else self.record.size
         trust.remember(self.record.id, trust.outside_code(entry.config.backbone, self.checked.architecture))
@@ -51,9 +54,9 @@ class Pipeline:
             self._announce(entry.architecture)
         if "tune" in self.plan.runs:
             entry = replace(entry, settings=self._tune(entry))
-        for repeat in range(len(self.record.repeats), self.plan.runs["train"]):
-            self._train(entry, self.steward.steps("train", entry, most_steps), repeat)
-        self.record.scores, self.record.finished = self.record.repeats[0], True
+        for repeat in range(len(self.record.repeats), self.config.train.repeats):
+            self._train(entry, self.steward.steps("train", entry), repeat)
+        self.record.finished = True
         self.steward.write_config()
         self.journal.write(lambda folder: folder.tidy(finished=True))
         self.journal.save()
@@ -65,7 +68,8 @@ class Pipeline:
             with bench.seeded("search"):
                 trainer = make_trainer(self.plan, bench, "search", Entry(self.config), steps)
                 supernet = trainer.model.network
-                name = self._fit("search", repeat, trainer, partial(search_details, supernet, self.checked.table))
+                name = self._name("search", repeat, self.plan.runs["search"])
+                self._fit(name, trainer, partial(search_details, supernet, self.checked.table))
             with bench.seeded("outcome"):
                 conclude = partial(outcome, bench, supernet, self.config.search, self.checked.table)
                 architecture, details = self.team.from_leader(conclude)
@@ -102,12 +106,34 @@ class Pipeline:
     def _errors(self, stage: str, entries: list[Entry]) -> list[float]:
         steps = self.steward.steps(stage, entries[0])
         trials = self.steward.trials(stage, {f"{stage} {n}": (entry, steps) for n, entry in enumerate(entries, 1)})
-        return list(map(self.steward.error, trials.values()))
+        return [error_of(trial.scores, self.problem.task) for trial in trials.values()]
 
     def _train(self, entry: Entry, steps: int, repeat: int) -> None:
         """The first repeat is the run's model. The others show how much its score owes to the seed."""
-        bench = replace(self.bench, repeat=repeat)
-        validation = None if self.plan.trains_on_validation else self.problem.validation
+        count, validation = self.record.members, None if self.plan.trains_on_validation else self.problem.validation
+        indices = range(repeat * count, (repeat + 1) * count)
+        names = [self._name("train", index, count * self.config.train.repeats) for index in indices]
+        # A finished member's checkpoint stays until the model is saved, so resuming passes over it.
+        members = [self._member(entry, steps, *own, validation) for own in zip(indices, names, strict=True)]
+        model = Predictor(self.problem.task, joined(members)).to(self.bench.device)
+        if repeat == 0:
+            self.journal.write(lambda folder: folder.write_weights(model))
+            if entry.architecture is None or self.plan.start:
+                self._announce((self.plan.start.architecture if self.plan.start else derive)(members[0]))
+        splits = {key: split for key, split in {"validation": validation, "test": self.problem.test}.items() if split}
+        results = {key: assess(model, self.bench, split, key, repeat == 0) for key, split in splits.items()}
+        if not results and (heat := self.record.winning_trial):
+            results["validation"] = (
+                heat.scores or {},
+                heat.assessment and heat.assessment.model_copy(update={"split": "race"}),
+            )
+        if results and repeat == 0:
+            self.record.assessment = list(results.values())[-1][1]
+        self.record.repeats.append({key: scores for key, (scores, _) in results.items()})
+        self.journal.save(*names)
+
+    def _member(self, entry: Entry, steps: int, index: int, name: str, validation: Split | None) -> nn.Module:
+        bench = replace(self.bench, repeat=index)
         with bench.seeded("train"):
             trainer = make_trainer(self.plan, bench, "train", entry, steps)
             every = self.plan.validation_interval(steps, trainer.steps_per_epoch)
@@ -119,34 +145,23 @@ class Pipeline:
                 found = search_details(trainer.model.network) if entry.architecture is None else {}
                 return found | {f"validation_{name}": value for name, value in scores.items()}
 
-            name = self._fit("train", repeat, trainer, details)
-        if repeat == 0:
-            self.journal.write(lambda folder: folder.write_weights(trainer.model))
-            if entry.architecture is None or self.plan.start:
-                self._announce((self.plan.start.architecture if self.plan.start else derive)(trainer.model.network))
-        splits = {key: split for key, split in {"validation": validation, "test": self.problem.test}.items() if split}
-        results = {key: assess(trainer.model, bench, split, key, repeat == 0) for key, split in splits.items()}
-        if not results and (heat := self.record.winning_trial):
-            results["validation"] = (
-                heat.scores or {},
-                heat.assessment and heat.assessment.model_copy(update={"split": "race"}),
-            )
-        if results and repeat == 0:
-            self.record.assessment = list(results.values())[-1][1]
-        self.record.repeats.append({key: scores for key, (scores, _) in results.items()})
-        self.journal.save(name)
+            self._fit(name, trainer, details)
+        return trainer.model.network
 
-    def _fit(self, stage: str, repeat: int, trainer: Trainer, details: Callable[[], dict[str, Any]]) -> str:
-        name = f"{stage} {repeat + 1}" if self.plan.runs[stage] > 1 else stage
+    @staticmethod
+    def _name(stage: str, index: int, count: int) -> str:
+        return f"{stage} {index + 1}" if count > 1 else stage
+
+    def _fit(self, name: str, trainer: Trainer, details: Callable[[], dict[str, Any]]) -> None:
         try:
             self.journal.fit(name, trainer, details)
         except Diverged as error:
+            stage = name.split()[0]
             rate = "tune.values.lr" if stage == "train" and "lr" in self.record.tuned else f"{stage}.optimizer.lr"
             raise NasxError(
                 f"{error} Run again with another --out and a lower {rate}, or {stage}.clip=1. "
                 f"The last good state is in {Checkpoints(self.journal.folder.path, name).latest}."
             ) from None
-        return name
 
     def _announce(self, architecture: Architecture) -> None:
         self.journal.write(lambda folder: folder.write_architecture(architecture))

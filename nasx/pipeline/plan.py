@@ -37,7 +37,7 @@ class Plan:
             "select": repeats * (repeats > 1),
             "race": config.race.work,
             "tune": config.tune.count,
-            "train": config.train.repeats,
+            "train": config.train.repeats * config.train.fewest_members,
         }
         self.runs = {stage: count for stage, count in counts.items() if count}
         """How many trainings each stage has."""
@@ -87,25 +87,28 @@ class Plan:
     def data(self, stage: str) -> Split:
         return self.problem.whole if stage == "train" and self.trains_on_validation else self.problem.train
 
-    def fixed_steps(self, stage: str) -> int | None:
-        """None if the budget is to decide."""
-        length, search = getattr(self.config, stage), self.config.search
+    def steps_per_epoch(self, stage: str) -> int:
+        search = self.config.search
         halved = search.bilevel and (stage == "search" or self.keeps_supernet)
         batch_size = (stage == "search" and search.batch_size) or self.bench.batch_size
-        per_epoch = steps_per_epoch(len(self.data(stage)) // (2 if halved else 1), batch_size, length.subsample)
+        samples = len(self.data(stage)) // (2 if halved else 1)
+        return steps_per_epoch(samples, batch_size, getattr(self.config, stage).subsample)
+
+    def fixed_steps(self, stage: str) -> int | None:
+        """None if the budget is to decide."""
+        length, per_epoch = getattr(self.config, stage), self.steps_per_epoch(stage)
         if length.steps or length.epochs:
             return length.steps or length.epochs * per_epoch
         return None if self.config.budget else budget.default_steps(stage, per_epoch)
 
-    def allot(self, stage: str, pace: float, elapsed: float, most: float = math.inf) -> tuple[int, dict[str, float]]:
+    def allot(self, stage: str, pace: float, elapsed: float) -> tuple[int, dict[str, float]]:
         """The steps of each training of a stage that is about to begin, and the seconds of every stage that is left."""
         left = list(self.runs)[list(self.runs).index(stage) :]
         team = self.bench.hardware.team.size
         runs = {name: math.ceil(self.runs[name] / (team if name in budget.SPREAD else 1)) for name in left}
         fixed = {name: (steps := self.fixed_steps(name)) and steps * pace * count for name, count in runs.items()}
         seconds = budget.share_out((self.config.budget or 0) - elapsed - pace * self._scoring_steps(runs), fixed)
-        wanted, length = self.fixed_steps(stage) or seconds[stage] / pace / runs[stage], getattr(self.config, stage)
-        return max(1, int(wanted if length.steps or length.epochs else min(wanted, most))), seconds
+        return self.fixed_steps(stage) or max(1, int(seconds[stage] / pace / runs[stage])), seconds
 
     def validation_interval(self, steps: int, per_epoch: int) -> int:
         """Steps between scorings during training: whole epochs, and few enough to cost next to nothing."""

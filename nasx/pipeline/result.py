@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_model
 
 from nasx.backbones.catalog import parse_backbone
+from nasx.core.ensemble import joined
 from nasx.core.errors import NasxError
 from nasx.data.padding import with_lengths
 from nasx.data.samples import Samples
@@ -67,7 +68,10 @@ class Run:
             )
         with torch.random.fork_rng([]):
             example = torch.zeros(2, signature.channels, *signature.size)
-            model = Predictor(self.task, build(self.architecture, backbone.network(signature), example))
+            members = [
+                build(self.architecture, backbone.network(signature), example) for _ in range(self.record.members)
+            ]
+            model = Predictor(self.task, joined(members))
         try:
             load_model(model, self._folder.weights)
         except (OSError, SafetensorError, RuntimeError) as error:

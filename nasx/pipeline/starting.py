@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from nasx.core.choice import choices, split_parameters
+from nasx.core.ensemble import members_of
 from nasx.core.errors import NasxError
 from nasx.pipeline.config import Config
 from nasx.pipeline.folder import RunFolder
@@ -28,7 +29,7 @@ class Start:
     def __init__(self, path: Path, trust: bool) -> None:
         folder = RunFolder(path)
         self.run = Run(folder, trust=trust)
-        self.weights = self.run.model.network.state_dict()
+        self.weights = [member.state_dict() for member in members_of(self.run.model.network)]
         self.digest = hashlib.sha256(folder.weights.read_bytes()).hexdigest()
         try:
             self.sums = load_file(folder.rates) if folder.rates.exists() else {}
@@ -38,6 +39,7 @@ class Start:
     def defaults(self, samples: int) -> dict[str, Any]:
         """Learned step sizes are for as many steps as they were learned with; a few more are safe."""
         values = {"backbone": self.run.record.backbone, "space": "none", "tune.trials": 0}
+        values["train.members"] = len(self.weights)
         if not self.sums:
             return values | {"train.optimizer.lr": 1e-3}
         batch_size = min(samples, self.run.record.related["batch_size"])
@@ -59,7 +61,7 @@ class Start:
         same_outputs = (task.labels, task.signature.outputs) == (old.labels, old.signature.outputs)
         kept = {
             name: value
-            for name, value in self.weights.items()
+            for name, value in self.weights[bench.repeat % len(self.weights)].items()
             if name in own and own[name].shape == value.shape and (same_outputs or "head" not in name.split("."))
         }
         network.load_state_dict(kept, strict=False)

@@ -1,6 +1,5 @@
 """What the stages of a run have in common: deciding their steps, and running their short trainings."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -9,12 +8,12 @@ from nasx.ops.choosing import Chooser
 from nasx.pipeline import budget
 from nasx.pipeline.folder import Trial
 from nasx.pipeline.journal import Journal
+from nasx.pipeline.members import share_among_members
 from nasx.pipeline.plan import Plan
 from nasx.pipeline.spreading import spread
 from nasx.pipeline.summary import show_cost
 from nasx.pipeline.trainers import Entry, make_trainer
 from nasx.stages.assessment import assess
-from nasx.training.evaluation import error_of
 from nasx.training.trainer import Diverged
 
 _TIMED_STEPS = 60
@@ -25,12 +24,17 @@ class Steward:
         self.plan, self.journal, self.record, self.team = plan, journal, journal.record, journal.team
         self.bench = replace(plan.bench, choose=Chooser(self.record.methods))
 
-    def steps(self, stage: str, entry: Entry, most: float = math.inf) -> int:
+    def steps(self, stage: str, entry: Entry) -> int:
         """Decided once, as the stage begins, from the time that is really left; and stored."""
         if stage not in self.record.steps:
             pace = self.pace(stage, entry)
-            steps, seconds = self.team.from_leader(lambda: self.plan.allot(stage, pace, self.journal.elapsed, most))
-            show_cost(self.journal.console, stage, self.plan.runs[stage], steps, seconds, first=not self.record.steps)
+            steps, seconds = self.team.from_leader(lambda: self.plan.allot(stage, pace, self.journal.elapsed))
+            runs = self.plan.runs[stage]
+            if stage == "train":
+                self.record.members, steps = share_among_members(self.plan, self.record, steps)
+                runs = self.record.members * self.plan.config.train.repeats
+                seconds[stage] = runs * steps * pace
+            show_cost(self.journal.console, stage, runs, steps, seconds, first=not self.record.steps)
             self.record.steps[stage] = steps
             self.journal.save()
             self.write_config()
@@ -60,9 +64,6 @@ class Steward:
             self.journal.save(name)
         return {name: trials[name] for name in entries}
 
-    def error(self, trial: Trial) -> float:
-        return error_of(trial.scores, self.plan.problem.task) if trial.scores else math.inf
-
     def _trial(self, stage: str, name: str, entry: Entry, steps: int) -> Trial:
         """A short training by one process, from the same start as every other, scored on validation data."""
         bench = self.bench.alone()
@@ -82,6 +83,8 @@ class Steward:
         inferred = {"kind": task.kind, "metric": task.metric, "loss": task.loss, "channels": task.input_channels}
         config = config.changed(race=config.race.changed(costs=self.record.costs or config.race.costs))
         lengths = {s: getattr(config, s).changed(epochs=None, steps=n) for s, n in self.record.steps.items()}
+        if "train" in lengths:
+            lengths["train"] = lengths["train"].changed(members=self.record.members)
         config = config.changed(
             batch_size=self.bench.batch_size,
             task=config.task.changed(**inferred),

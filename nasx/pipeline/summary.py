@@ -85,8 +85,9 @@ def show_result(console: Console, record: Record, place: str) -> None:
         rows["95% interval"] = f"{record.task.metric} {interval[0]:.4g} to {interval[1]:.4g}"
     if record.assessment and record.assessment.split == "race":
         rows["scored"] = "in the race, before the winner trained again on all the data"
-    if record.size:
-        rows["network"] = f"{record.size.parameters:,} parameters, {record.size.latency_ms:.2g} ms for a sample"
+    if size := record.whole_size:
+        members = f"the mean of {record.members} members, " * (record.members > 1)
+        rows["network"] = f"{members}{size.parameters:,} parameters, {size.latency_ms:.2g} ms for a sample"
     if record.rounds:
         rows["race"] = verdict(record)
     show_rows(console, "Result", rows | {"took": duration(record.seconds["total"]), "saved in": place})

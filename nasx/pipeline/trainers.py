@@ -50,11 +50,12 @@ def make_trainer(plan: Plan, bench: Workbench, stage: str, entry: Entry, steps: 
 
 
 def within_limits(bench: Workbench, entry: Entry) -> tuple[Entry, Size]:
-    """The entry with its backbone narrowed as far as the caps need."""
+    """The entry with its backbone narrowed as far as the caps need, and the size of one member."""
     while True:
         with bench.seeded("size"):
             size = size_of(bench, entry.network(bench))
-        backbone, excess = entry.config.backbone, entry.config.limits.excess(size)
+        whole = size.times(entry.config.train.fewest_members)
+        backbone, excess = entry.config.backbone, entry.config.limits.excess(whole)
         if excess <= 1:
             return entry, size
         key = next((key for key in _WIDTHS if getattr(backbone, key, None)), None)
@@ -63,8 +64,8 @@ def within_limits(bench: Workbench, entry: Entry) -> tuple[Entry, Size]:
         if key is None or width <= step:
             advice = "" if key else f", or give the backbone {backbone.name} a width that nasx can lower"
             raise NasxError(
-                f"At its narrowest, the network has {size.parameters:,} parameters and takes {size.latency_ms:.2g} ms. "
-                f"Raise the limits, or choose a smaller backbone{advice}."
+                f"At its narrowest, the network has {whole.parameters:,} parameters and takes "
+                f"{whole.latency_ms:.2g} ms. Raise the limits, or choose a smaller backbone{advice}."
             )
         narrower = max(step, min(width - 1, int(width / excess**0.5)) // step * step)
         entry = replace(entry, config=entry.config.changed(backbone=backbone.changed(**{key: narrower})))

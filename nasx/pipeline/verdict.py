@@ -1,6 +1,7 @@
 """Whether searching helped, as far as the race can tell."""
 
 from nasx.pipeline.folder import Record
+from nasx.pipeline.leading import CLEARLY, leads
 from nasx.training.evaluation import error_of
 
 NAMES = {
@@ -31,10 +32,10 @@ def verdict(record: Record) -> str:
             name: error_of(trial.scores, record.task) for name in names if (trial := record.heat(index, name)).scores
         }
         if rivals := [name for name in errors if record.entrants[name].finalist in _UNSEARCHED]:
-            rival, own = min(rivals, key=errors.__getitem__), record.heat(index, record.winner)
-            lead, interval = errors[rival] - errors[record.winner], own.assessment and own.assessment.interval
+            rival = min(rivals, key=errors.__getitem__)
             against = f"{NAMES[record.entrants[rival].finalist]} in validation {record.task.metric}"
-            if interval and lead > (interval[1] - interval[0]) / 2:
+            if leads(record.heat(index, record.winner), record.heat(index, rival), record.task, CLEARLY):
+                lead = errors[rival] - errors[record.winner]
                 return f"Search helped: {NAMES[winner]} won, {lead:.3g} ahead of {against}."
             return f"Search did not clearly help: {NAMES[winner]} won, but within noise of {against}."
     return f"{NAMES[winner].capitalize()} won. No unsearched network finished the race to compare it with."

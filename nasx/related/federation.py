@@ -80,7 +80,7 @@ class _Federation:
             raise NasxError("Every arm diverged. Run again with another --out and more federation.eliminations.")
         best, record, test = int(winner.theta.argmax()), self.groups.record, self.groups.bench.problem.test
         record.learned = {f"server.{key}": value for key, value in winner.server.items()} | winner.candidates[best]
-        record.scores["validation"] = {
+        record.repeats[0]["validation"] = {
             "loss": winner.scores[self.own.objective] if math.isfinite(winner.scores["global"]) else None
         }
         scores, sizes = [], []
@@ -92,7 +92,7 @@ class _Federation:
                     sizes.append(len(split))
         if scores:
             mean = None if None in scores else float(np.average(np.array(scores, float), weights=sizes))
-            record.scores["personalised test"] = {record.task.metric: mean}
+            record.repeats[0]["personalised test"] = {record.task.metric: mean}
         self.network.load_state_dict(winner.state)
 
     def _survivors(self, count: int) -> list[FedEx]:

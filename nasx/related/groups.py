@@ -85,6 +85,7 @@ class Groups:
             request=config.as_data(),
             task=task,
             backbone=config.backbone.model_dump(mode="json"),
+            repeats=[{}],
             related=own.model_dump(mode="json"),
         )
         return cls(config, bench, model, by_group(Split(task, samples.train)), record)
@@ -129,12 +130,12 @@ class Groups:
 
     def finish(self, folder: RunFolder, architecture: Architecture) -> None:
         if self.bench.problem.test:
-            self.record.scores["test"] = self.bench.score(self.model, self.bench.problem.test)
+            self.record.repeats[0]["test"] = self.bench.score(self.model, self.bench.problem.test)
         folder.write_weights(self.model)
         folder.write_architecture(architecture)
         folder.write_config(self.config.as_data())
         trust.remember(self.record.id, trust.outside_code(self.config.backbone, architecture))
-        self.record.repeats, self.record.finished = [self.record.scores], True
+        self.record.finished = True
         folder.write_record(self.record)
         folder.tidy(finished=True)
 

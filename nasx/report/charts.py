@@ -48,7 +48,8 @@ def learning_curves(epochs: Epochs, metric: str) -> str:
             axes.plot(*points.T, marker="." if len(points) < 20 else None, linewidth=1.2)
         axes.set(title=stage.capitalize(), xlabel="Step", ylabel="Training loss")
     if scored:
-        panels[-1].plot([e["step"] for e in scored], [e[f"validation_{metric}"] for e in scored], marker=".")
+        for _, training in itertools.groupby(scored, lambda epoch: epoch["stage"]):
+            panels[-1].plot(*np.array([(e["step"], e[f"validation_{metric}"]) for e in training]).T, marker=".")
         panels[-1].set(title="Validation", xlabel="Step", ylabel=metric)
     return _svg(figure)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from torch import nn
 
+from nasx.core.ensemble import members_of
 from nasx.core.errors import NasxError
 from nasx.core.files import write_text
 from nasx.pipeline.folder import Record, RunFolder
@@ -66,10 +67,12 @@ def _sections(record: Record, folder: RunFolder, network: nn.Module) -> Iterator
         yield "The race", _note(timing) + charts.race_chart(record)
     described = kind_named(architecture["space"]).describe(architecture) if architecture["space"] != "dash" else {}
     tables = [(["Part", "Operation"], [[escape(part), escape(words)] for part, words in described.items()])]
+    first = members_of(network)[0]
     tables.append(
-        (["Layer", "Channels", "Kernel", "Taps", "Receptive field"], layer_rows(network, record.task.signature))
+        (["Layer", "Channels", "Kernel", "Taps", "Receptive field"], layer_rows(first, record.task.signature))
     )
-    yield "The network", "".join(_table(header, rows) for header, rows in tables if rows)
+    members = _note(f"The model is the mean of {record.members} trainings of this network.") * (record.members > 1)
+    yield "The network", members + "".join(_table(header, rows) for header, rows in tables if rows)
     searching = [epoch for epoch in epochs if "entropy" in epoch or "distance" in epoch]
     if trainings := list(dict.fromkeys(epoch["stage"] for epoch in searching)):
         own = [epoch for epoch in searching if epoch["stage"] == trainings[record.selected]]
@@ -113,10 +116,10 @@ def _cost(record: Record) -> str:
         for stage in map(escape, record.steps)
     ]
     rows.append(["In all", duration(record.seconds["total"])])
-    if record.size:
+    if size := record.whole_size:
         rows += [
-            ["Parameters", f"{record.size.parameters:,}"],
-            ["Latency for one sample", f"{record.size.latency_ms:.2g} ms"],
+            ["Parameters", f"{size.parameters:,}"],
+            ["Latency for one sample", f"{size.latency_ms:.2g} ms"],
         ]
     return _table([], rows)
 

@@ -7,19 +7,22 @@ import numpy as np
 from pydantic import BaseModel
 
 from nasx.stages.workbench import Workbench
-from nasx.tasks.metrics import METRICS, Metric
+from nasx.tasks.metrics import METRICS, Metric, rows_by_group
 from nasx.tasks.outcome import Arrays, Outcome
 from nasx.tasks.predictor import Predictor
 from nasx.tasks.split import Split
 from nasx.training.evaluation import Scores, gather_views, outcome_of, predicting, scores_from
 
-_RESAMPLES, _MOST_RESAMPLED, _MOST_CLASSES, _MOST_POINTS, _FIELDS, _SIDE = 200, 5000, 40, 200, 3, 48
+_RESAMPLES, _KEPT_RESAMPLES, _MOST_RESAMPLED, _FEWEST_UNITS = 200, 50, 5000, 8
+_MOST_CLASSES, _MOST_POINTS, _FIELDS, _SIDE = 40, 200, 3, 48
 
 
 class Assessment(BaseModel):
     split: str
     interval: tuple[float, float] | None = None
     """95%, for the task's metric, by bootstrap."""
+    deviations: list[float] = []
+    """How far each resample moves the metric. The resamples of a split are the same for every model."""
     confusion: list[list[int]] | None = None
     examples: list[tuple[list[list[float]], list[list[float]]]] = []
     """True and predicted values as images: one row of many samples, or for a dense task a coarse field of each."""
@@ -33,7 +36,10 @@ def assess(
     if not views or not intervals:
         return scores_from(views, task), None
     metric, classes = METRICS[task.metric], len(task.labels or ())
-    assessment = Assessment(split=name, interval=_interval(metric, views[metric.view], split))
+    scores, deviations = scores_from(views, task), _deviations(metric, views[metric.view], split)
+    assessment = Assessment(split=name, deviations=[float(f"{own:.3g}") for own in deviations[:_KEPT_RESAMPLES]])
+    if len(deviations) and len(split) >= _FEWEST_UNITS and (score := scores[task.metric]) is not None:
+        assessment.interval = score - 1.96 * float(deviations.std()), score + 1.96 * float(deviations.std())
     if 0 < classes <= _MOST_CLASSES:
         true, chosen = views[Outcome.decisions]
         assessment.confusion = np.bincount(true * classes + chosen, minlength=classes**2).reshape(classes, -1).tolist()
@@ -45,7 +51,7 @@ def assess(
         true, predicted = (np.nan_to_num(own).round(5) for own in (outcome.all_true, outcome.all_predicted))
         pairs = zip(true, predicted, strict=True) if task.dense else [(true.T, predicted.T)]
         assessment.examples = [(_picture(one, task.dense), _picture(other, task.dense)) for one, other in pairs]
-    return scores_from(views, task), assessment
+    return scores, assessment
 
 
 def _picture(values: np.ndarray, dense: bool) -> list[list[float]]:
@@ -56,24 +62,23 @@ def _picture(values: np.ndarray, dense: bool) -> list[list[float]]:
     return values[:: -(-len(values) // (2 * _SIDE)), :: -(-values.shape[1] // (2 * _SIDE))].tolist()
 
 
-def _interval(metric: Metric, arrays: Arrays, split: Split) -> tuple[float, float] | None:
+def _deviations(metric: Metric, arrays: Arrays, split: Split) -> np.ndarray:
     """Resamples whole groups if there are several, and otherwise samples, or runs of a dense task's positions."""
     count, groups = len(arrays[0]), split.samples.groups
-    if metric.needs_groups or metric.view.__module__ != Outcome.__module__ or len(split) < 8:
-        return None
+    if metric.needs_groups or metric.view.__module__ != Outcome.__module__:
+        return np.empty(0)
     owners = np.arange(count) * min(len(split), count) // count
-    if groups is not None and count == len(groups) and len(np.unique(groups)) >= 8:
-        owners = np.unique(groups, axis=0, return_inverse=True)[1].ravel()
-    random, units = np.random.default_rng(0), np.split(owners.argsort(kind="stable"), np.bincount(owners).cumsum()[:-1])
+    if groups is not None and count == len(groups) and len(np.unique(groups)) >= _FEWEST_UNITS:
+        owners = groups
+    random, units = np.random.default_rng(0), rows_by_group(owners)
     # Fewer units than there are give a wider spread, by a known factor.
-    drawn = max(8, min(len(units), len(units) * _MOST_RESAMPLED * 4 // arrays[0].size))
-    resamples = _RESAMPLES if metric.view is not Outcome.pair else _RESAMPLES // 4
+    drawn = max(_FEWEST_UNITS, min(len(units), len(units) * _MOST_RESAMPLED * 4 // arrays[0].size))
+    resamples = _RESAMPLES if metric.view is not Outcome.pair else _KEPT_RESAMPLES
     with warnings.catch_warnings(action="ignore"):
         rows = (
             np.concatenate([units[unit] for unit in random.integers(len(units), size=drawn)]) for _ in range(resamples)
         )
-        spread = np.nanstd([metric.finish(*(array[own] for array in arrays)) for own in rows]) * math.sqrt(
-            drawn / len(units)
-        )
-    score = metric.finish(*arrays)
-    return (float(score - 1.96 * spread), float(score + 1.96 * spread)) if np.isfinite(score + spread) else None
+        scores = np.array([metric.finish(*(array[own] for array in arrays)) for own in rows])
+        deviations = (scores - np.nanmean(scores)) * math.sqrt(drawn / len(units))
+    # A resample may lack a class, which leaves some metrics undefined.
+    return np.nan_to_num(deviations) if np.isfinite(deviations).any() else np.empty(0)

@@ -22,6 +22,9 @@ class Size(Settings):
     parameters: int
     latency_ms: float
 
+    def times(self, members: int) -> "Size":
+        return Size(parameters=members * self.parameters, latency_ms=round(members * self.latency_ms, 3))
+
 
 class Limits(Settings):
     parameters: PositiveInt | None = None

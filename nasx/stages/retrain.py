@@ -1,5 +1,7 @@
 """Training a found architecture from scratch."""
 
+from typing import Literal
+
 from pydantic import PositiveInt
 from torch import nn
 
@@ -15,8 +17,14 @@ from nasx.training.trainer import Trainer
 
 class TrainSettings(Recipe):
     repeats: PositiveInt = 1
+    members: PositiveInt | Literal["auto"] = 1
+    """How many trainings the model is the mean of. `auto` is one, or as many as a budget trains well."""
     use_validation: bool | None = None
     """Whether to train on the validation data too. By default, if it was carved and a score remains."""
+
+    @property
+    def fewest_members(self) -> int:
+        return 1 if self.members == "auto" else self.members
 
 
 def make_network(bench: Workbench, architecture: Architecture, backbone: Backbone) -> nn.Module:

@@ -57,7 +57,7 @@ def _per_label(ratio: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
     return mean_over_labels
 
 
-def _members(groups: np.ndarray) -> list[np.ndarray]:
+def rows_by_group(groups: np.ndarray) -> list[np.ndarray]:
     places = np.unique(groups, axis=0, return_inverse=True)[1].ravel()
     return np.split(places.argsort(kind="stable"), np.bincount(places).cumsum()[:-1])
 
@@ -66,7 +66,7 @@ def _by_vote(finish: Finish) -> Finish:
     """Each group gets the class that most of its samples get, or in a tie the one seen first."""
 
     def of_groups(true: np.ndarray, chosen: np.ndarray, groups: np.ndarray) -> float:
-        members = _members(groups)
+        members = rows_by_group(groups)
         return finish(
             *(np.array([Counter(v[rows].tolist()).most_common(1)[0][0] for rows in members]) for v in (true, chosen))
         )
@@ -76,7 +76,7 @@ def _by_vote(finish: Finish) -> Finish:
 
 def _by_mean_logit(finish: Finish) -> Finish:
     def of_groups(true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> float:
-        members, logits = _members(groups), logit(predicted.clip(1e-300, 1 - 1e-16))
+        members, logits = rows_by_group(groups), logit(predicted.clip(1e-300, 1 - 1e-16))
         return finish(
             np.stack([true[rows].max(0) for rows in members]), np.stack([logits[rows].mean(0) for rows in members])
         )

@@ -83,7 +83,7 @@ def outcome_of(model: Predictor, task: Task, split: Split, rows: slice | np.ndar
     return Outcome(model.read_out.values(outputs.double()).cpu().numpy(), truth.numpy(), task.targets, samples.groups)
 
 
-def error_of(scores: Scores, task: Task) -> float:
+def error_of(scores: Scores | None, task: Task) -> float:
     """The task's metric, turned so that lower is better."""
-    value = scores[task.metric]
+    value = scores[task.metric] if scores else None
     return math.inf if value is None else -value if METRICS[task.metric].higher_is_better else value

@@ -25,8 +25,8 @@ task:
 space: {kind: dash, pointwise: false, causal: null, kernel_sizes: auto, dilations: auto,
   depthwise: false, normalized: true, init_std: 0.05}
 backbone: {name: convnet, dropout: 0.1, window: null, coordinates: false, width: 2,
-  stages: 2, blocks: 1, kernel_size: 7, stride: 1, hop: null, differences: 0, positions: false,
-  batch_norm: true}
+  growth: 1, stages: 2, blocks: 1, kernel_size: 5, stride: 1, hop: null, differences: 0,
+  magnitudes: false, positions: false, batch_norm: true}
 search:
   epochs: null
   steps: 1
@@ -74,6 +74,8 @@ race:
         augment: {shift: 1, flip: false}
     positional:
       backbone: {positions: true}
+      train:
+        augment: {cutout: 2}
   costs: {folded: 1.0}
 tune:
   epochs: null
@@ -102,6 +104,7 @@ train:
   plateau: null
   keep: last
   repeats: 1
+  members: 1
   use_validation: null
 start: {run: null, trust: false, plus: 0.0}
 limits: {parameters: null, latency_ms: null}

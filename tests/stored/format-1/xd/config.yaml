@@ -107,6 +107,7 @@ train:
   plateau: null
   keep: last
   repeats: 1
+  members: 1
   use_validation: null
 start: {run: null, trust: false, plus: 0.0}
 limits: {parameters: null, latency_ms: null}

@@ -1,0 +1,68 @@
+"""Models that are the mean of several trainings."""
+
+import numpy as np
+import pytest
+import torch
+from exported import assert_exports_match
+from toys import toy, weights
+
+import nasx
+from nasx.pipeline import budget, members
+from nasx.pipeline.journal import Journal
+
+DATA = toy("regression")[0]
+SMALL = {"space": "none", "race.finalists": [], "tune.trials": 0, "backbone.width": 4, "device": "cpu", "quiet": True}
+THREE = SMALL | {"train.members": 3, "train.steps": 4}
+
+
+def test_the_model_is_the_mean_of_different_members_and_exports():
+    run, x = nasx.run(DATA, **THREE), torch.tensor(DATA[0][:5], dtype=torch.float32)
+    model = run.model
+    each = [model.read_out(member(model.preprocess(x))).detach() for member in model.network.members]
+    np.testing.assert_allclose(run.predict(x), np.mean(each, 0), rtol=1e-4)
+    assert len(each) == 3 and not each[0].equal(each[1])
+    assert run.record.whole_size.parameters == sum(p.numel() for p in model.parameters())
+    assert_exports_match(run, DATA[0][:3])
+    assert "mean of 3 trainings" in run.report().read_text("utf-8")
+
+
+def test_resuming_keeps_the_members_that_are_finished(monkeypatch):
+    fit, taken = Journal.fit, {}
+
+    def stopping(journal, name, trainer, *details):
+        if name == "train 3" and name not in taken:
+            taken[name] = 0
+            raise KeyboardInterrupt
+        take = trainer._take
+        trainer._take = lambda update: (taken.update({name: taken.get(name, 0) + 1}), take(update))[1]
+        fit(journal, name, trainer, *details)
+
+    whole = nasx.run(DATA, out="whole", **THREE)
+    monkeypatch.setattr(Journal, "fit", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        nasx.run(DATA, out="broken", **THREE)
+    assert weights(nasx.run(DATA, out="broken", **THREE)) == weights(whole)
+    assert taken == {"train 1": 4, "train 2": 4, "train 3": 4}
+
+
+@pytest.mark.parametrize(("seconds", "count", "steps"), [(700, 1, 6), (1400, 3, 4), (10**5, 5, 8)])
+def test_a_budget_buys_members_and_the_config_repeats_them(seconds, count, steps, monkeypatch):
+    monkeypatch.setattr(budget, "seconds_per_step", lambda *_: 100)
+    monkeypatch.setattr(members, "_enough_steps", lambda plan: 4)
+    run = nasx.run(DATA, budget=seconds, **SMALL)
+    assert (run.record.members, run.record.steps["train"]) == (count, steps)
+    assert weights(nasx.run(DATA, config=run.path / "config.yaml", quiet=True)) == weights(run)
+
+
+def test_limits_hold_for_all_the_members(monkeypatch):
+    monkeypatch.setattr(members, "_enough_steps", lambda plan: 1)
+    one = nasx.run(DATA, **SMALL, **{"train.steps": 1}).record.size.parameters
+    assert nasx.run(DATA, budget="1h", limits={"parameters": 2 * one + 1}, **SMALL).record.members == 2
+    narrowed = nasx.run(DATA, limits={"parameters": 2 * one}, **THREE)
+    assert sum(p.numel() for p in narrowed.model.parameters()) <= 2 * one
+
+
+def test_each_member_adapts_from_its_own_weights():
+    first = nasx.run(DATA, **THREE)
+    second = nasx.run(DATA, start={"run": first.path}, train={"steps": 1, "optimizer": {"lr": 1e-9}}, quiet=True)
+    torch.testing.assert_close(dict(second.model.named_parameters()), dict(first.model.named_parameters()))
