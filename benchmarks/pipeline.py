@@ -1,7 +1,8 @@
 """Whole runs beside the same runs on the baselines: python benchmarks/pipeline.py [DATA_FOLDER] [--device cuda]
 
 The baselines are the published DASH for the search, and torch.nn for tuning and training. Both sides take the same
-steps, in the proportions of a run without a budget. Without a folder, the data is noise of the same shapes.
+steps, in the proportions of a run without a budget, and train the network that nasx found, since rounding can tip a
+short search to another. Without a folder, the data is noise of the same shapes.
 It also prints the share of a step that is spent outside forward, backward and optimizer.
 """
 
@@ -19,7 +20,7 @@ from measuring import print_header, print_row
 
 import nasx
 from nasx.ops.aggregated import AggregatedConv
-from nasx.pipeline import budget
+from nasx.pipeline import budget, pipeline
 from nasx.pipeline.journal import Journal
 from nasx.stages.workbench import Workbench
 from nasx.training.trainer import Trainer
@@ -84,14 +85,13 @@ def main():
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
-    print_header(
-        "Data", "Steps", "Baseline: search + tuning + training, s", "nasx, s", "Ratio", "Same network", "Loop's share"
-    )
+    print_header("Data", "Steps", "Baseline: search + tuning + training, s", "nasx, s", "Ratio", "Loop's share")
     for name, (_, _, epoch, _) in DATA.items():
         ours = run(name, options, epoch)
         with (
             mock.patch.object(AggregatedConv, "forward", published_dash),
             mock.patch.object(Workbench, "accelerated", lambda bench, network: network.to(bench.device)),
+            mock.patch.object(pipeline, "outcome", return_value=(ours.searches[0].architecture, {})),
         ):
             theirs = run(name, options, epoch)
         times = [seconds_by_stage(record) for record in (theirs, ours)]
@@ -100,7 +100,6 @@ def main():
             "{search} + 3 x {tune} + {train}".format(**ours.steps),
             *(" + ".join(f"{seconds:.1f}" for seconds in own) for own in times),
             f"{sum(times[0]) / sum(times[1]):.1f}x",
-            "yes" if ours.searches[0].architecture == theirs.searches[0].architecture else "no",
             f"{overhead(name, options):.1%}" if options.device == "cpu" else "",
         )
 

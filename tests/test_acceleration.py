@@ -1,4 +1,6 @@
 import copy
+import gc
+import itertools
 import pickle
 
 import pytest
@@ -8,13 +10,15 @@ from torch import nn
 
 import nasx
 from nasx.backbones.catalog import parse_backbone
+from nasx.core.choice import Relaxation
 from nasx.core.signature import Signature
-from nasx.ops import choosing
+from nasx.ops import choosing, memory
 from nasx.ops.choosing import Chooser
 from nasx.ops.geometry import CONVS
 from nasx.ops.layout import channels_last
 from nasx.ops.spatial import CONVOLVE, torch_conv
 from nasx.ops.weighted_sum import weighted_sum
+from nasx.spaces.dash import Dash
 from nasx.surgery import acceleration
 from nasx.surgery.acceleration import accelerated
 
@@ -59,7 +63,7 @@ def test_the_function_and_the_state_dict_are_kept(size, device):
 def test_whole_backbones_and_supernets_are_the_same_with_their_channels_last(size, dense, searched):
     model = parse_backbone({"depth": 10}).network(Signature(1, size, 3, dense)).double()
     x = torch.randn(4, 1, *size, dtype=torch.double, requires_grad=True)
-    model = nasx.convert(model, x, kernel_sizes=[3, 5], dilations=[1, 2]) if searched else model
+    model = Dash(kernel_sizes=(3, 5), dilations=(1, 2)).supernet(model, x, Relaxation()) if searched else model
     fast = copy.deepcopy(nasx.accelerate(model, x))
     assert fast.stem.channels_last
     assert_same_network(fast, model, x)
@@ -122,6 +126,40 @@ def test_a_narrow_strided_pointwise_layer_has_the_right_gradients_with_its_chann
     x, weight = torch.randn(2, 8, *[56] * dims, requires_grad=True), torch.randn(4, 8, *[1] * dims, requires_grad=True)
     y = torch_conv(channels_last(x), weight, None, [2] * dims, [0] * dims, [1] * dims)
     assert_same_values_and_gradients(y, CONVOLVE[dims](x, weight, stride=2), [x, weight], 1e-3)
+
+
+@pytest.mark.parametrize("last", [False, True])
+@pytest.mark.parametrize("dims", [1, 2])
+def test_layers_with_few_inputs_are_right_in_either_layout(dims, last):
+    for inputs, outputs, size, stride in itertools.product([1, 3, 8], [4, 16], [1, 5, 19], [1, 3]):
+        x = torch.randn(3, inputs, *[29] * dims, requires_grad=True)
+        weight, bias = (torch.randn(s, requires_grad=True) for s in [(outputs, inputs, *[size] * dims), (outputs,)])
+        shape = [stride] * dims, [size // 2] * dims, [1] * dims
+        y, expected = torch_conv(x, weight, bias, *shape, last), CONVOLVE[dims](x, weight, bias, *shape)
+        assert_same_values_and_gradients(y, expected, [x, weight, bias], 1e-3)
+
+
+def test_a_relu_works_in_place_only_where_nothing_could_see_it():
+    shared, norms = nn.ReLU(), [nn.BatchNorm1d(2) for _ in range(3)]
+    model = nn.Sequential(shared, norms[0], shared, norms[1], nn.ReLU(), norms[2], nn.ReLU())
+    norms[1].register_forward_hook(lambda *_: None)
+    fast = nasx.accelerate(model, torch.randn(4, 2, 9))
+    assert [layer.inplace for layer in fast[::2]] == [False, False, False, True] and not model[-1].inplace
+
+
+def test_the_allocator_keeps_large_blocks_only_while_a_large_network_lives(monkeypatch):
+    gc.collect()
+    memory.keep_freed_memory()
+    calls = []
+    monkeypatch.setattr(memory, "_set_allocator", lambda option, value: calls.append(value))
+    monkeypatch.setattr(memory, "_SMALLEST_POOLED", 1000)
+    small, *large = (nasx.accelerate(nn.Conv1d(2, 2, 1), torch.randn(1, 2, n)) for n in (10, 500, 500))
+    del small, large[0]
+    gc.collect()
+    assert calls == [0, 0]
+    large.clear()
+    gc.collect()
+    assert calls[2:] == [65536]
 
 
 def test_an_accelerated_network_exports_as_plain_convolutions():

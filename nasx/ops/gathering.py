@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from nasx.ops.layout import copy_transposed, empty_image
+from nasx.ops.layout import copy_transposed, empty_image, is_channels_last
 from nasx.ops.memory import scratch
 
 
@@ -23,7 +23,7 @@ class Gathering:
         index = index.where(index >= 0, self.count)
         self.in_order = self.tiles == 1 and index[:, 0].equal(torch.arange(self.places).clamp_max(self.count))
         rows = (index[:, None] * groups + torch.arange(groups)[:, None]).flatten()
-        self.rows = rows.to(device)
+        self.rows, self.padding = rows.to(device), (rows >= self.count * groups).nonzero()[:, 0].to(device)
         # A position stands in several tiles if they overlap. Each layer holds one of its places, or the row of zeros.
         used = (rows < self.count * groups).nonzero()[:, 0]
         owners, order = rows[used].sort(stable=True)
@@ -39,6 +39,11 @@ class Gathering:
         batch, width = len(x), x.shape[1] // self.groups
         if self.in_order and self.places == self.count and self.groups == len(self.size) == 1 and x.is_contiguous():
             return x.view(1, -1, self.count).mT
+        if self._moves_pixels(is_channels_last(x)):
+            tiles = scratch("tiles", (len(self.rows), batch, width), x.dtype, x.device)
+            pixels = self.rows.clamp_max(self.count - 1)[:, None] + self.count * torch.arange(batch, device=x.device)
+            torch.index_select(x.movedim(1, -1).view(-1, width), 0, pixels.flatten(), out=tiles.view(-1, width))
+            return tiles.index_fill_(0, self.padding, 0).view(1, self.places, -1)
         length = self.places if self.in_order else self.count + 1
         whole = scratch("whole", (length, self.groups, batch, width), x.dtype, x.device)
         whole[self.count :] = 0
@@ -59,18 +64,27 @@ class Gathering:
 
     def scatter(self, room: Tensor, batch: int, channels_last: bool) -> Tensor:
         """The adjoint of `gather`."""
+        y = empty_image((batch, self.groups * room.shape[1] // batch, *self.size), room, channels_last)
+        if self._moves_pixels(channels_last) and not len(self.again):
+            pixels, samples = y.movedim(1, -1).view(batch, self.count, -1), torch.arange(batch, device=y.device)
+            places = (self.first * batch + samples[:, None]).flatten()
+            torch.index_select(room.view(-1, y.shape[1]), 0, places, out=pixels.flatten(0, 1))
+            return y
         whole = room[: len(self.first)]
         if not self.in_order:
             whole = scratch("whole", (len(self.first), room.shape[1]), room.dtype, room.device)
             torch.index_select(room, 0, self.first, out=whole)
             if len(self.again):
                 whole.index_add_(0, self.again, room.index_select(0, self.again_places))
-        y = empty_image((batch, self.groups * room.shape[1] // batch, *self.size), room, channels_last)
         if self.groups == 1 and not channels_last:
             copy_transposed(y.view(-1, self.count), whole, back=True)
         else:
             self._by_position(y).copy_(whole.view(self.count, self.groups, batch, -1))
         return y
+
+    def _moves_pixels(self, channels_last: bool) -> bool:
+        """Whether a position's channels can go straight to their place, in one pass."""
+        return channels_last and self.groups == 1 and not self.in_order
 
     def _by_position(self, x: Tensor) -> Tensor:
         return x.flatten(2).unflatten(1, (self.groups, -1)).permute(3, 1, 0, 2)

@@ -23,7 +23,9 @@ _LARGEST_KEPT = 2**28
 _POOL: list[np.ndarray] = []
 _POOL_LOCK = threading.RLock()
 _SMALLEST_POOLED, _ALIGNMENT = 2**25, 64
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
+_USUAL_MMAP_MAX = 65536
+_LARGE_NETWORKS: set[int] = set()
 
 
 def chunks(count: int, bytes_each: int, device: torch.device, multiple: int = 1) -> Iterator[slice]:
@@ -41,10 +43,29 @@ def _most_idle() -> int:
 @functools.cache
 def keep_freed_memory() -> None:
     """Have glibc keep, for the next step, the memory of tensors that are too small for the pool."""
+    _set_allocator(_MMAP_THRESHOLD, _SMALLEST_POOLED)
+    _set_allocator(_TRIM_THRESHOLD, 2 * _most_idle())
+
+
+def keep_activations(network: object, largest_bytes: int) -> None:
+    """torch's own operators know nothing of the pool. While a network lives that needs it, glibc keeps every size."""
+
+    def forget(key: int) -> None:
+        _LARGE_NETWORKS.remove(key)
+        if not _LARGE_NETWORKS:
+            _set_allocator(_MMAP_MAX, _USUAL_MMAP_MAX)
+
+    # Memory that is kept gets fragmented, so there has to be plenty.
+    if _SMALLEST_POOLED <= largest_bytes < memory_limit() / 256:
+        keep_freed_memory()
+        _LARGE_NETWORKS.add(id(network))
+        weakref.finalize(network, forget, id(network))
+        _set_allocator(_MMAP_MAX, 0)
+
+
+def _set_allocator(option: int, value: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        library = ctypes.CDLL(None)
-        library.mallopt(_MMAP_THRESHOLD, _SMALLEST_POOLED)
-        library.mallopt(_TRIM_THRESHOLD, _most_idle())
+        ctypes.CDLL(None).mallopt(option, value)
 
 
 def fresh(shape: Sequence[int], like: Tensor) -> Tensor:

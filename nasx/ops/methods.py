@@ -35,6 +35,10 @@ class Workload:
     def depthwise(self) -> bool:
         return self.in_channels == self.out_channels == self.groups > 1
 
+    @property
+    def output_values(self) -> int:
+        return self.batch * self.out_channels * math.prod(axis.outputs for axis in self.stencil)
+
 
 @dataclass(frozen=True)
 class _Prices:

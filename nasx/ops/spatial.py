@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nasx.ops.layout import as_image, is_channels_last
+from nasx.ops.layout import as_image, channels_last, is_channels_last
 from nasx.ops.matmul import product
 from nasx.ops.plain import can_pad_itself, flat
 from nasx.ops.stencil import Axis, Stencil, constant
@@ -36,17 +36,32 @@ def torch_conv(
     stride: Sequence[int],
     padding: Sequence[int],
     dilation: Sequence[int],
+    last: bool = False,
 ) -> Tensor:
+    """With `last`, it is best if the outputs have their channels last."""
     groups = x.shape[1] // weight.shape[1]
     if math.prod(weight.shape[2:]) == 1 < max(stride) and not any(padding):
         # On a CPU, torch 2.14's strided pointwise convolution of a few channels that come last corrupts memory.
         x, stride = x[:, :, *(slice(None, None, step) for step in stride)], [1] * len(stride)
-    if x.dim() == 3 and is_channels_last(x):
-        # conv1d would put the channels first again.
-        return F.conv2d(
-            as_image(x), weight[:, :, None], bias, (1, *stride), (0, *padding), (1, *dilation), groups
-        ).squeeze(2)
+    last = last or is_channels_last(x)
+    if is_narrow_pointwise(weight, groups) and not any(padding) and not last:
+        matrices, rows = weight.flatten(1).expand(len(x), -1, -1), x.flatten(2)
+        y = torch.bmm(matrices, rows) if bias is None else torch.baddbmm(bias[:, None], matrices, rows)
+        return y.unflatten(2, x.shape[2:])
+    if last and x.dim() < 5:
+        # conv1d would put the channels first again, and so would conv2d for a lone channel that is not spelt out.
+        image = as_image(channels_last(x)) if x.dim() == 3 else channels_last(x)
+        if x.shape[1] == 1:
+            image = image.squeeze(1).unsqueeze(-1).movedim(-1, 1)
+        if x.dim() == 4:
+            return F.conv2d(image, weight, bias, stride, padding, dilation, groups)
+        return F.conv2d(image, weight[:, :, None], bias, (1, *stride), (0, *padding), (1, *dilation), groups).squeeze(2)
     return CONVOLVE[x.dim() - 2](x, weight, bias, stride, padding, dilation, groups)
+
+
+def is_narrow_pointwise(weight: Tensor, groups: int) -> bool:
+    """oneDNN would pad its channels to a whole vector, and so move several times the data."""
+    return weight.is_cpu and groups == math.prod(weight.shape[2:]) == 1 and max(weight.shape[:2]) <= 8
 
 
 def toeplitz(x: Tensor, taps: Tensor, stencil: Stencil) -> Tensor:

@@ -19,6 +19,7 @@ from nasx.spaces.dash import Dash
 from nasx.spaces.space import Architecture, Space, skipped_layers
 from nasx.spaces.unsearched import Unsearched
 from nasx.spaces.xd import Xd
+from nasx.surgery.acceleration import accelerated, by_estimate
 from nasx.surgery.sites import try_on
 
 KINDS: dict[str, type[Space]] = {
@@ -47,12 +48,13 @@ def convert(model: nn.Module, example: Tensor, space: str | Path = "dash", **set
     choices are relaxed: `parameterization`, `sampling` and `temperature`.
     """
     relaxation = Relaxation.parse({key: settings.pop(key) for key in Relaxation.model_fields if key in settings})
-    converted = _space(space, settings).supernet(model, example, relaxation)
+    chosen = _space(space, settings)
+    converted = chosen.supernet(model, example, relaxation)
     if not isinstance(model, Blueprint):
         try_on(converted, example, "With its layers replaced, the model")
     if skipped := skipped_layers(converted):
         logging.getLogger("nasx").warning(skipped)
-    return converted
+    return accelerated(converted, example, by_estimate) if isinstance(chosen, Dash) else converted
 
 
 def supernet(space: str | Path, example: Tensor, outputs: int, dense: bool = False, **settings: Any) -> nn.Module:

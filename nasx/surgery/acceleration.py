@@ -1,6 +1,7 @@
 """Run a network's own convolutions through the engine, each by its fastest method and in the best layout."""
 
-import math
+import itertools
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -15,8 +16,9 @@ from nasx.ops.choosing import Chooser
 from nasx.ops.engine import EngineLayer, as_taps, plan_for
 from nasx.ops.geometry import CONVS, Conv, Geometry
 from nasx.ops.layout import as_signal, channels_first, is_channels_last
+from nasx.ops.memory import keep_activations
 from nasx.ops.methods import Workload, cheapest
-from nasx.ops.spatial import torch_conv
+from nasx.ops.spatial import is_narrow_pointwise, torch_conv
 from nasx.surgery.sites import Site, clone, observe
 
 Choose = Callable[[Workload, bool], str]
@@ -42,7 +44,9 @@ class _OnEngine(EngineLayer):
             return self.convolve(input, as_taps(weight), bias)
         before, after = zip(*self.kernels[0].padding, strict=True)
         if before == after and (self.padding_mode == "zeros" or not any(before)) and input.dim() == weight.dim():
-            return self.laid_out(torch_conv(input, weight, bias, self.stride, before, self.dilation))
+            return self.laid_out(
+                torch_conv(input, weight, bias, self.stride, before, self.dilation, bool(self.channels_last))
+            )
         return self.laid_out(CONVS[weight.dim() - 2]._conv_forward(self, input, weight, bias))
 
 
@@ -65,6 +69,7 @@ class FastBatchNorm1d(nn.BatchNorm1d):
 
 
 _FAST: dict[type, type] = {nn.Conv1d: FastConv1d, nn.Conv2d: FastConv2d, nn.Conv3d: FastConv3d}
+_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, FastBatchNorm1d)
 
 
 def accelerate(network: nn.Module, example: Tensor) -> nn.Module:
@@ -101,9 +106,28 @@ def accelerated(network: nn.Module, example: Tensor, choose: Choose, batch: int 
         if isinstance(layer, _OnEngine):
             layer.as_torch_does = set(layer.chosen.values()) == {"direct"} and not _has_dead_taps(sites[layer], layer)
     for layer, own in classes.items():
-        if vars(layer)["as_torch_does"] and not last:
+        assert isinstance(layer, Conv)
+        if vars(layer)["as_torch_does"] and not last and not is_narrow_pointwise(layer.weight, layer.groups):
             layer.__class__ = own
+    _rectify_in_place(network)
+    if example.is_cpu:
+        largest = max((work.output_values for own in works.values() for work in own), default=0)
+        keep_activations(network, largest * example.element_size())
     return network
+
+
+def _rectify_in_place(network: nn.Module) -> None:
+    """Nothing else needs what a BatchNorm hands to the ReLU after it, unless one is hooked or the ReLU is shared."""
+    uses = Counter(module for _, module in network.named_modules(remove_duplicate=False))
+    for chain in (module for module in uses if type(module) is nn.Sequential):
+        for norm, relu in itertools.pairwise(chain):
+            plain = type(norm) in _NORMS and type(relu) is nn.ReLU and uses[relu] == 1
+            if plain and not any(map(_is_hooked, (norm, relu))):
+                relu.inplace = True
+
+
+def _is_hooked(module: nn.Module) -> bool:
+    return any(hooks for name, hooks in vars(module).items() if name.endswith("ward_hooks") or "ward_pre" in name)
 
 
 def _workloads(layer: EngineLayer, site: Site, growth: float) -> set[Workload]:
@@ -121,9 +145,7 @@ def _has_dead_taps(site: Site, layer: _OnEngine) -> bool:
 def _put_channels_last(network: nn.Module, works: dict[EngineLayer, set[Workload]], example: Tensor) -> bool:
     """Convolutions and BatchNorm prefer it, but a model that calls `view` on its activations may not take it."""
     wide = [layer for layer in works if layer.kernels[0].out_channels >= _FEWEST_CHANNELS_LAST]
-    values = [
-        w.batch * w.out_channels * math.prod(a.outputs for a in w.stencil) for layer in wide for w in works[layer]
-    ]
+    values = [work.output_values for layer in wide for work in works[layer]]
     depthwise_search = any(layer.kernels[0].groups > 1 and not isinstance(layer, Conv) for layer in works)
     if len(wide) < 2 or sum(values) < _FEWEST_VALUES * len(values) or depthwise_search:
         return False
