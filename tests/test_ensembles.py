@@ -1,14 +1,18 @@
 """Models that are the mean of several trainings."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from exported import assert_exports_match
-from toys import toy, weights
+from toys import problem, toy, weights
 
 import nasx
 from nasx.pipeline import budget, members
+from nasx.pipeline.folder import Record, Trial
 from nasx.pipeline.journal import Journal
+from nasx.pipeline.request import resolve
 
 DATA = toy("regression")[0]
 SMALL = {"space": "none", "race.finalists": [], "tune.trials": 0, "backbone.width": 4, "device": "cpu", "quiet": True}
@@ -45,7 +49,7 @@ def test_resuming_keeps_the_members_that_are_finished(monkeypatch):
     assert taken == {"train 1": 4, "train 2": 4, "train 3": 4}
 
 
-@pytest.mark.parametrize(("seconds", "count", "steps"), [(700, 1, 6), (1400, 3, 4), (10**5, 5, 8)])
+@pytest.mark.parametrize(("seconds", "count", "steps"), [(700, 1, 6), (1400, 3, 4), (10**4, 5, 19)])
 def test_a_budget_buys_members_and_the_config_repeats_them(seconds, count, steps, monkeypatch):
     monkeypatch.setattr(budget, "seconds_per_step", lambda *_: 100)
     monkeypatch.setattr(members, "_enough_steps", lambda plan: 4)
@@ -54,10 +58,25 @@ def test_a_budget_buys_members_and_the_config_repeats_them(seconds, count, steps
     assert weights(nasx.run(DATA, config=run.path / "config.yaml", quiet=True)) == weights(run)
 
 
+@pytest.mark.parametrize(
+    ("errors", "count", "steps"), [((1, 0.9), 5, 3000), ((1, 0.5), 1, 10**5), ((1, 2), 5, 150)], ids=str
+)
+def test_the_winners_rounds_say_how_long_to_train(errors, count, steps):
+    task = problem(toy("dense")[0]).task
+    config = resolve(None, {"budget": "1h", "train.members": "auto"})
+    plan = SimpleNamespace(config=config, problem=SimpleNamespace(task=task), steps_per_epoch=lambda stage: 10)
+    trials = {
+        f"race {n + 1} a": Trial(settings={}, steps=100 * 3**n, scores={task.metric: error})
+        for n, error in enumerate(errors)
+    }
+    record = Record(version="", id="", data="", request={}, task=task, trials=trials, rounds=[["a"]] * 2, winner="a")
+    assert members.share_among_members(plan, record, 10**5) == (count, steps)
+
+
 def test_limits_hold_for_all_the_members(monkeypatch):
     monkeypatch.setattr(members, "_enough_steps", lambda plan: 1)
     one = nasx.run(DATA, **SMALL, **{"train.steps": 1}).record.size.parameters
-    assert nasx.run(DATA, budget="1h", limits={"parameters": 2 * one + 1}, **SMALL).record.members == 2
+    assert nasx.run(DATA, budget=3, limits={"parameters": 2 * one + 1}, **SMALL).record.members == 2
     narrowed = nasx.run(DATA, limits={"parameters": 2 * one}, **THREE)
     assert sum(p.numel() for p in narrowed.model.parameters()) <= 2 * one
 

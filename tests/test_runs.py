@@ -81,7 +81,7 @@ def test_a_budget_becomes_steps_that_the_stored_config_repeats(monkeypatch):
     monkeypatch.setattr(journal.Journal, "elapsed", 0.0)
     monkeypatch.setattr(journal.time, "monotonic", lambda: 0.0)
     run = quick_run(DATA, budget="10h")
-    assert run.record.steps == {"search": 5, "tune": 4, "train": 35}
+    assert run.record.steps == {"search": 3, "tune": 4, "train": 35}
     again = nasx.run(DATA, config=run.path / "config.yaml", quiet=True)
     assert again.path != run.path and weights(again) == weights(run)
 
@@ -94,8 +94,8 @@ def test_validation_is_scored_now_and_then_while_training():
 
 
 def test_stages_of_fixed_length_are_paid_for_first():
-    assert budget.share_out(105, {"search": 30.0, "tune": None, "train": None}) == pytest.approx(
-        {"search": 30, "tune": 20, "train": 55}
+    assert budget.share_out(115, {"search": 30.0, "tune": None, "train": None}) == pytest.approx(
+        {"search": 30, "tune": 20, "train": 65}
     )
 
 

@@ -27,8 +27,10 @@ def defaults_for(problem: Problem, config: Config, any_space: bool, gpu: bool) -
         own, variants = (_next_step if task.kind == "next_step" else _dense)(task, samples, effort)
     else:
         own, variants = _whole_sample(problem, effort)
+    # Amounts get no mixup or dropout, so it falls to decay to make a network forget a sample within some 20 epochs.
+    decay = min(1, max(0.1, round(12 * own["batch_size"] / samples, 2))) if task.targets == "continuous" else 0.1
     values: dict[str, Any] = {
-        "train.optimizer": {"name": "muon", "lr": 5e-3, "weight_decay": 0.1},
+        "train.optimizer": {"name": "muon", "lr": 5e-3, "weight_decay": decay},
         "train.average": 0.02,
         "train.members": "auto",
     }
@@ -59,7 +61,7 @@ def _suits_xd(task: Task) -> bool:
 
 def _width(base: float, effort: float, samples: int) -> int:
     """Compute is shared between a wider network and more steps, and few samples need no great width."""
-    width = min(base * effort**0.25, 4 * math.sqrt(samples), 256)
+    width = min(base * effort**0.25, 2.5 * math.sqrt(samples), 256)
     return max(16, 16 * round(width / 16))
 
 
@@ -77,7 +79,9 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
         backbone["hop"] = usual // min(256, max(128, usual // 128))
         length = longest // backbone["hop"] + 1
     else:
-        backbone["stride"] = min(math.ceil(usual / {1: 384, 2: 48, 3: 24}[dims]), max(1, min(size) // 4))
+        stride = math.ceil(usual / {1: 384, 2: 48, 3: 24}[dims])
+        # Signals often have an even period, of which an even stride would only ever see one phase.
+        backbone["stride"] = min(stride | (dims == 1 and stride > 2), max(1, min(size) // 4))
         length = math.ceil(longest / backbone["stride"])
     if dims == 1:
         # With few samples, a network that sees each one whole learns it by heart.
@@ -86,13 +90,15 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     else:
         stages = 1 + _halvings(length, SHORTEST)
     # The first stage has the most positions, so it is there that a narrow one saves the most.
-    roomy = dims == 1 and (length <= 128 or "hop" in backbone) and samples >= 1000
+    roomy = "hop" in backbone or (dims == 1 and length <= 128 and (samples >= 1000 or task.signature.channels >= 8))
     width, widest = _width(32 if roomy else 16, effort, samples), _width(64 if dims == 1 else 128, effort, samples)
     backbone |= {"stages": max(2, stages), "blocks": 1 + (effort >= 8), "width": width, "growth": round(widest / width)}
     moved = {"shift": max(1, min(usual, *size) // 8), "flip": dims == 2 and size[0] == size[1]}
     batch = min(64, max(8, samples // 16), max(8, 2**19 // math.prod(size)))
-    values = {"backbone": backbone, "batch_size": batch} | ({"train.augment.mixup": 0.2} if classes else {})
-    positional = {"backbone": {"positions": True}, "train": {"augment": {"cutout": min(usual, *size) // 5 * classes}}}
+    blends = classes and not task.ragged
+    values = {"backbone": backbone, "batch_size": batch} | ({"train.augment.mixup": 0.2} if blends else {})
+    placed = {"cutout": usual // 5 * classes} if dims == 1 else {"shift": min(size) // 14}
+    positional = {"backbone": {"positions": True}, "train": {"augment": placed}}
     return values, {"invariant": {"train": {"augment": moved}}, "positional": positional}
 
 
@@ -126,7 +132,9 @@ def _dense(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dic
         if dims == 1 or size[-1] != size[-2]
         else {"transpose": True, "flip": task.kind == "segmentation"}
     )
-    return values, {"plain": {}, "symmetric": {"train": {"augment": turned}}}
+    variants = [("plain", {}), ("symmetric", {"train": {"augment": turned}})]
+    # The first wins a tie. A picture can nearly always be mirrored, and a physical field often cannot.
+    return values, dict(variants[::-1] if task.kind == "segmentation" and dims > 1 else variants)
 
 
 def _next_step(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
