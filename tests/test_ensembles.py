@@ -59,7 +59,7 @@ def test_a_budget_buys_members_and_the_config_repeats_them(seconds, count, steps
 
 
 @pytest.mark.parametrize(
-    ("errors", "count", "steps"), [((1, 0.9), 5, 3000), ((1, 0.5), 1, 10**5), ((1, 2), 5, 150)], ids=str
+    ("errors", "count", "steps"), [((1, 0.9), 5, 2400), ((1, 0.5), 1, 10**5), ((1, 2), 5, 150)], ids=str
 )
 def test_the_winners_rounds_say_how_long_to_train(errors, count, steps):
     task = problem(toy("dense")[0]).task

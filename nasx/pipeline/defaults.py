@@ -38,8 +38,7 @@ def defaults_for(problem: Problem, config: Config, any_space: bool, gpu: bool) -
         values["train.balance"] = _BALANCE.get(task.metric, 0)
     if config.space.kind == "dash":
         values["space"] = fitting_space(config)
-        values["search"] = {"bilevel": samples >= 500, "warmup": 0.15, "architecture": {"normalize": "max", "lr": 0.05}}
-        values["search.optimizer.lr"] = 0.01
+        values["search"] = _search(task, samples, next(iter(variants.values())))
     finalists = _FINALISTS.get(config.space.kind, [])
     if config.space.kind == "dash" and any_space and _suits_xd(task):
         finalists = [*finalists[:2], "random", "xd"]
@@ -52,6 +51,18 @@ def fitting_space(config: Config) -> dict[str, Any]:
     shipped = parse_space(read_preset("search_spaces", "dash"))
     changes = {"kernel_sizes": "auto", "dilations": "auto", "normalized": True, "init_std": 0.05}
     return {key: value for key, value in changes.items() if getattr(config.space, key) == getattr(shipped, key)}
+
+
+def _search(task: Task, samples: int, variant: dict[str, Any]) -> dict[str, Any]:
+    """Left to itself it takes the largest kernels, which are slow and learn the samples by heart the soonest."""
+    penalty = {"size_penalty": 0.02 * task.signature.dims**2, "size_measure": "kernel_size"}
+    return {
+        "bilevel": samples >= 100,
+        "warmup": 0.15,
+        "optimizer": {"lr": 0.01},
+        "augment": dict(variant.get("train", {}).get("augment", {})),
+        "architecture": {"normalize": "max", "lr": 0.05} | penalty,
+    }
 
 
 def _suits_xd(task: Task) -> bool:
@@ -143,4 +154,5 @@ def _next_step(task: Task, samples: int, effort: float) -> tuple[dict[str, Any],
     backbone["width"] = _width(128, effort, samples * length)
     values = {"backbone": backbone, "batch_size": min(32, max(2, 1024 // length)), "train.clip": 1}
     values["train.optimizer"] = {"name": "adamw", "lr": 6e-3, "weight_decay": 0.2}
-    return values, {"light": {"backbone": {"dropout": 0.1}}, "heavy": {"backbone": {"dropout": 0.45}}}
+    light, heavy = (0.25, 0.45) if samples * length < 10**5 else (0.05, 0.25)
+    return values, {"light": {"backbone": {"dropout": light}}, "heavy": {"backbone": {"dropout": heavy}}}

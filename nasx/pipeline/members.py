@@ -37,7 +37,7 @@ def _enough_steps(plan: Plan) -> int:
     if task.kind == "next_step":
         return 25 * epoch
     if task.dense:
-        return max(1500, 25 * epoch)
+        return max(1200, 20 * epoch)
     return max(2000, (8 if task.signature.dims == 1 else 40) * epoch)
 
 

@@ -5,7 +5,7 @@ import itertools
 from nasx.ops.aggregated import PerAxis
 from nasx.ops.geometry import per_axis
 
-_SIZES = {1: (3, 5, 9, 15), 2: (3, 5), 3: (3,)}
+_SIZES = {1: (3, 5, 9), 2: (3, 5), 3: (3,)}
 _DILATION_STEPS = 3
 
 

@@ -39,7 +39,9 @@ def assess(
     scores, deviations = scores_from(views, task), _deviations(metric, views[metric.view], split)
     assessment = Assessment(split=name, deviations=[float(f"{own:.3g}") for own in deviations[:_KEPT_RESAMPLES]])
     if len(deviations) and len(split) >= _FEWEST_UNITS and (score := scores[task.metric]) is not None:
-        assessment.interval = score - 1.96 * float(deviations.std()), score + 1.96 * float(deviations.std())
+        low, high = score - 1.96 * float(deviations.std()), score + 1.96 * float(deviations.std())
+        # Nothing is better than perfect.
+        assessment.interval = (low, min(high, 1)) if metric.higher_is_better else (max(low, 0), high)
     if 0 < classes <= _MOST_CLASSES:
         true, chosen = views[Outcome.decisions]
         assessment.confusion = np.bincount(true * classes + chosen, minlength=classes**2).reshape(classes, -1).tolist()

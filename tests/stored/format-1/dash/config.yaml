@@ -39,7 +39,7 @@ search:
     milestones: []
     factor: 0.2
   clip: null
-  augment: {shift: 0, flip: false, transpose: false, cutout: 0, mixup: 0.0}
+  augment: {shift: 1, flip: false, transpose: false, cutout: 0, mixup: 0.0}
   label_smoothing: 0.0
   balance: 0.0
   average: 0.0
@@ -48,7 +48,7 @@ search:
   keep: last
   architecture: {name: exponentiated_gradient, lr: 0.05, momentum: 0.9, nesterov: false,
     weight_decay: 0.0, floor: 0.0, kl_weight: 0.0, normalize: max, gradient_divisor: 1.0,
-    size_penalty: 0.0, size_measure: receptive_field, scheduled: false, clipped: false}
+    size_penalty: 0.02, size_measure: kernel_size, scheduled: false, clipped: false}
   bilevel: false
   updates: auto
   retrain: true
