@@ -13,6 +13,7 @@ from nasx.ops.plain import flat
 from nasx.ops.spatial import CONVOLVE
 from nasx.ops.xd.layer import XD
 from nasx.ops.zero import Zero
+from nasx.spaces import catalog
 from nasx.surgery.sites import clone, swap
 
 
@@ -107,6 +108,12 @@ class PlainCells(nn.Module):
     def forward(self, x):
         with mock.patch.object(modules, "mix", plain_mix), mock.patch.object(supernet, "densely", lambda x: x):
             return self.network(x)
+
+
+def unaccelerated(model, x, **settings):
+    """A DASH supernet whose other layers are still torch's own."""
+    with mock.patch.object(catalog, "accelerated", lambda network, *_: network):
+        return catalog.convert(model, x, **settings)
 
 
 def baseline_of(model, dash=published_dash):

@@ -9,7 +9,7 @@ import logging
 from pathlib import Path
 
 import torch
-from baselines import baseline_of, mixed_results, mixed_weights, published_dash
+from baselines import baseline_of, mixed_results, mixed_weights, published_dash, unaccelerated
 from matplotlib.figure import Figure
 from measuring import measure, print_header, print_row
 from speed import backbone
@@ -30,8 +30,9 @@ def curves(points, batch, device):
     """`points` maps each place on the horizontal axis to a length, kernel sizes and dilations."""
     for place, (length, sizes, dilations) in points.items():
         x = torch.randn(batch, 1, length, device=device)
-        supernet = nasx.convert(backbone(x, WRN_1D), x, kernel_sizes=sizes, dilations=dilations)
-        models = {name: baseline_of(supernet, method) for name, method in BASELINES.items()} | {"nasx": supernet}
+        model, candidates = backbone(x, WRN_1D), {"kernel_sizes": sizes, "dilations": dilations}
+        models = {name: baseline_of(unaccelerated(model, x, **candidates), own) for name, own in BASELINES.items()}
+        models["nasx"] = nasx.convert(model, x, **candidates)
         for name, cost in zip(models, measure(models.values(), x), strict=True):
             yield place, name, round(cost.ms, 1), cost.megabytes
 

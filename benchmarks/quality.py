@@ -51,17 +51,25 @@ def measure(entry: dict, seed: int, options: argparse.Namespace, folder: Path) -
         capture_output=True,
         text=True,
     )
-    result = {"name": entry["name"], "seed": seed, "seconds": round(time.monotonic() - started)}
+    result = {
+        "name": entry["name"],
+        "seed": seed,
+        "threads": options.threads,
+        "seconds": round(time.monotonic() - started),
+    }
     if done.returncode:
         result["error"] = done.stderr[-1000:]
     else:
         record = json.loads((out / "run.json").read_text())
-        result |= {key: record[key] for key in ("steps", "tuned", "winner", "scores")}
+        result |= {key: record[key] for key in ("steps", "tuned", "winner", "members", "scores")}
         if "cell" in (details := record["searches"][0]["details"] if record["searches"] else {}):
             epochs = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
             result |= details | {"entropy": [round(epoch["entropy"], 4) for epoch in epochs if "entropy" in epoch]}
             del result["scores"]
     print(json.dumps(result), flush=True)
+    if options.results and not done.returncode:
+        with options.results.open("a", encoding="utf-8") as file:
+            print(json.dumps(result), file=file)
 
 
 def main() -> None:
@@ -74,6 +82,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
     parser.add_argument("--threads", type=int, default=2, help="threads for each run")
     parser.add_argument("--keep", type=Path, help="a folder to keep the runs in")
+    parser.add_argument("--results", type=Path, help="a file to add the lines to; the runs that it has are skipped")
     parser.add_argument("--set", nargs="*", default=[], help="settings for every run")
     options = parser.parse_args()
     entries = yaml.safe_load(Path(__file__).with_name(f"{options.suite}.yaml").read_text())
@@ -84,6 +93,10 @@ def main() -> None:
     ]
     chosen = [entry for entry in entries if re.search(options.only, entry["name"])]
     runs = [(entry, seed) for entry in chosen for seed in options.seeds or entry.get("seeds", [0])]
+    if options.results and options.results.exists():
+        lines = map(json.loads, options.results.read_text(encoding="utf-8").splitlines())
+        done = {(line["name"], line["seed"], line["threads"]) for line in lines}
+        runs = [(entry, seed) for entry, seed in runs if (entry["name"], seed, options.threads) not in done]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(lambda run: measure(*run, options, options.keep or Path(scratch)), runs))
 

@@ -8,7 +8,7 @@ import logging
 from functools import partial
 
 import torch
-from baselines import baseline_of
+from baselines import baseline_of, unaccelerated
 from measuring import measure, print_header, print_row
 
 import nasx
@@ -21,9 +21,12 @@ def backbone(x, settings, dense=False):
     return parse_backbone(settings).network(Signature(x.shape[1], tuple(x.shape[2:]), 10, dense)).to(x.device)
 
 
+def both_ways(model, x, **settings):
+    return baseline_of(unaccelerated(model, x, **settings)), nasx.convert(model, x, **settings)
+
+
 def dash(settings, x, depthwise=False, dense=False):
-    supernet = nasx.convert(backbone(x, settings, dense), x, depthwise=depthwise)
-    return baseline_of(supernet), supernet
+    return both_ways(backbone(x, settings, dense), x, depthwise=depthwise)
 
 
 def retrain(settings, size, dilation, x, dense=False):
@@ -72,8 +75,7 @@ def plain(x):
 
 
 def searched(x):
-    supernet = nasx.convert(plain(x).to(x.device), x, **({"dilations": [1, 3, 7]} if x.dim() == 4 else {}))
-    return baseline_of(supernet), supernet
+    return both_ways(plain(x).to(x.device), x, **({"dilations": [1, 3, 7]} if x.dim() == 4 else {}))
 
 
 def retrained(x):

@@ -106,8 +106,8 @@ def accelerated(network: nn.Module, example: Tensor, choose: Choose, batch: int 
         if isinstance(layer, _OnEngine):
             layer.as_torch_does = set(layer.chosen.values()) == {"direct"} and not _has_dead_taps(sites[layer], layer)
     for layer, own in classes.items():
-        assert isinstance(layer, Conv)
-        if vars(layer)["as_torch_does"] and not last and not is_narrow_pointwise(layer.weight, layer.groups):
+        narrow = isinstance(layer, Conv) and is_narrow_pointwise(layer.weight, layer.groups)
+        if vars(layer)["as_torch_does"] and not last and not narrow:
             layer.__class__ = own
     _rectify_in_place(network)
     if example.is_cpu:
@@ -121,8 +121,8 @@ def _rectify_in_place(network: nn.Module) -> None:
     uses = Counter(module for _, module in network.named_modules(remove_duplicate=False))
     for chain in (module for module in uses if type(module) is nn.Sequential):
         for norm, relu in itertools.pairwise(chain):
-            plain = type(norm) in _NORMS and type(relu) is nn.ReLU and uses[relu] == 1
-            if plain and not any(map(_is_hooked, (norm, relu))):
+            unseen = uses[relu] == 1 and not any(map(_is_hooked, (norm, relu)))
+            if type(norm) in _NORMS and type(relu) is nn.ReLU and unseen:
                 relu.inplace = True
 
 
