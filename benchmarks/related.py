@@ -20,7 +20,7 @@ import nasx
 from nasx.pipeline.request import parse_assignments
 
 SHOTS, UNSEEN = 2, 5
-NETWORK = {"space": "none", "backbone.width": 16, "backbone.kernel_size": 5, "device": "cpu", "quiet": True}
+NETWORK = {"space": "none", "backbone.width": 16, "backbone.growth": 2, "device": "cpu", "quiet": True}
 
 
 def say(**values):

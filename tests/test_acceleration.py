@@ -139,14 +139,6 @@ def test_layers_with_few_inputs_are_right_in_either_layout(dims, last):
         assert_same_values_and_gradients(y, expected, [x, weight, bias], 1e-3)
 
 
-def test_a_relu_works_in_place_only_where_nothing_could_see_it():
-    shared, norms = nn.ReLU(), [nn.BatchNorm1d(2) for _ in range(3)]
-    model = nn.Sequential(shared, norms[0], shared, norms[1], nn.ReLU(), norms[2], nn.ReLU())
-    norms[1].register_forward_hook(lambda *_: None)
-    fast = nasx.accelerate(model, torch.randn(4, 2, 9))
-    assert [layer.inplace for layer in fast[::2]] == [False, False, False, True] and not model[-1].inplace
-
-
 def test_the_allocator_keeps_large_blocks_only_while_a_large_network_lives(monkeypatch):
     gc.collect()
     memory.keep_freed_memory()

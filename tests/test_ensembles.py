@@ -30,6 +30,15 @@ def test_the_model_is_the_mean_of_different_members_and_exports():
     assert "mean of 3 trainings" in run.report().read_text("utf-8")
 
 
+@pytest.mark.parametrize("finalist", ["xd", "folded"])
+def test_members_that_are_not_plain_convolutions_are_saved_whole(finalist):
+    lengths = {"train": {"members": 2, "steps": 2}, "race": {"finalists": [finalist], "steps": 1}}
+    search = {"search.steps": 1} if finalist == "folded" else {}
+    run = nasx.run(DATA, DATA, quiet=True, device="cpu", backbone={"width": 4}, **lengths, **search)
+    rmse = np.sqrt(np.mean((nasx.load(run.path).predict(DATA[0]) - DATA[1]) ** 2))
+    assert rmse == pytest.approx(run.scores["test"]["rmse"], rel=1e-3)
+
+
 def test_resuming_keeps_the_members_that_are_finished(monkeypatch):
     fit, taken = Journal.fit, {}
 

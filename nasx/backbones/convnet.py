@@ -75,7 +75,7 @@ class ConvNet(Backbone):
 
     def _activated(self, signature: Signature, layer: nn.Module, width: int) -> nn.Module:
         normalise = norm(signature, width) if self.batch_norm else nn.GroupNorm(1, width)
-        return chain(conv=layer, norm=normalise, act=nn.GELU() if signature.dense else nn.ReLU())
+        return chain(conv=layer, norm=normalise, act=nn.GELU() if signature.dense else nn.ReLU(inplace=self.batch_norm))
 
     def _stage(self, signature: Signature, inputs: int, width: int, factors: tuple[int, ...]) -> nn.Module:
         def unit(channels: int) -> nn.Module:

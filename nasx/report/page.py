@@ -63,7 +63,10 @@ def _sections(record: Record, folder: RunFolder, network: nn.Module) -> Iterator
     if assessment and assessment.examples:
         yield "Predictions", charts.examples(assessment.examples, record.task.dense)
     if record.rounds:
-        timing = "Each round trains from scratch, for three times as long as the one before."
+        timing = (
+            "Each round trains from scratch, for three times as long as the one before. "
+            "An entrant beats one above it only by a lead that is unlikely to be luck."
+        )
         yield "The race", _note(timing) + charts.race_chart(record)
     described = kind_named(architecture["space"]).describe(architecture) if architecture["space"] != "dash" else {}
     tables = [(["Part", "Operation"], [[escape(part), escape(words)] for part, words in described.items()])]

@@ -1,7 +1,5 @@
 """Run a network's own convolutions through the engine, each by its fastest method and in the best layout."""
 
-import itertools
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -69,7 +67,6 @@ class FastBatchNorm1d(nn.BatchNorm1d):
 
 
 _FAST: dict[type, type] = {nn.Conv1d: FastConv1d, nn.Conv2d: FastConv2d, nn.Conv3d: FastConv3d}
-_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, FastBatchNorm1d)
 
 
 def accelerate(network: nn.Module, example: Tensor) -> nn.Module:
@@ -109,25 +106,10 @@ def accelerated(network: nn.Module, example: Tensor, choose: Choose, batch: int 
         narrow = isinstance(layer, Conv) and is_narrow_pointwise(layer.weight, layer.groups)
         if vars(layer)["as_torch_does"] and not last and not narrow:
             layer.__class__ = own
-    _rectify_in_place(network)
     if example.is_cpu:
         largest = max((work.output_values for own in works.values() for work in own), default=0)
         keep_activations(network, largest * example.element_size())
     return network
-
-
-def _rectify_in_place(network: nn.Module) -> None:
-    """Nothing else needs what a BatchNorm hands to the ReLU after it, unless one is hooked or the ReLU is shared."""
-    uses = Counter(module for _, module in network.named_modules(remove_duplicate=False))
-    for chain in (module for module in uses if type(module) is nn.Sequential):
-        for norm, relu in itertools.pairwise(chain):
-            unseen = uses[relu] == 1 and not any(map(_is_hooked, (norm, relu)))
-            if type(norm) in _NORMS and type(relu) is nn.ReLU and unseen:
-                relu.inplace = True
-
-
-def _is_hooked(module: nn.Module) -> bool:
-    return any(hooks for name, hooks in vars(module).items() if name.endswith("ward_hooks") or "ward_pre" in name)
 
 
 def _workloads(layer: EngineLayer, site: Site, growth: float) -> set[Workload]:
