@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from exported import assert_exports_match
+from scipy.io import wavfile
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -123,6 +124,14 @@ def test_defaults_follow_the_data_and_the_budget_and_yield_to_the_user():
     )
     assert own.space.kernel_sizes == (5,) and own.train.optimizer.weight_decay == 0.01 and own.tune.count == 2
     assert "shift" not in own.race.variants["invariant"]["train"]["augment"]
+
+
+def test_short_sounds_become_frequency_bands():
+    for index, length in enumerate(range(2000, 3600, 100)):
+        Path(f"sounds/{index % 2}").mkdir(parents=True, exist_ok=True)
+        wavfile.write(f"sounds/{index % 2}/{index}.wav", 8000, np.sin(np.arange(length) * (1 + index % 2), dtype="f4"))
+    run = raced("sounds", space="none", search={"steps": None}, train={"steps": 30})
+    assert run.record.backbone["hop"] == 64 and run.predict("sounds").tolist() == ["0"] * 8 + ["1"] * 8
 
 
 def test_candidates_follow_each_axis():

@@ -12,7 +12,7 @@ from nasx.core.errors import NasxError, suggest
 from nasx.core.files import staged
 from nasx.exports import programs, python
 from nasx.tasks.predictor import Predictor
-from nasx.tasks.task import Task, channels_first
+from nasx.tasks.task import Task, inner_axes
 
 TOLERANCE = 1e-4
 
@@ -80,10 +80,10 @@ def _likely_inputs(task: Task, batch: int, steps: int | None) -> Tensor:
         values = torch.tensor(task.labels if task.tokens else (0, 1), dtype=torch.float32)
         x = values[torch.randint(len(values), shape, generator=generator)]
     else:
-        view = channels_first(x := torch.randn(shape, generator=generator), task.input_channels)
+        view = inner_axes(x := torch.randn(shape, generator=generator), task.input_channels)
         mean, std = task.input_scale.like(view)
         view.mul_(std).add_(mean)
     if task.ragged:
-        view = channels_first(x, task.input_channels)
+        view = inner_axes(x, task.input_channels)
         view[1:, :, (view.shape[2] + 1) // 2 :] = torch.nan
     return x

@@ -10,7 +10,7 @@ from nasx.core.settings import read_preset
 from nasx.pipeline.config import Config
 from nasx.spaces.catalog import parse_space
 from nasx.tasks.problem import Problem
-from nasx.tasks.task import Task, channels_first
+from nasx.tasks.task import Task, inner_axes
 
 _USUAL_BUDGET = 300
 _GPU_SPEED = 30
@@ -86,8 +86,8 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     longest, backbone = max(size), dict[str, Any](name="convnet", dropout=0.1 * classes)
     # Most of what pads short sequences to the longest is no reason to stride.
     usual = longest if lengths is None else max(int(np.median(lengths)), longest // 3)
-    if dims == 1 and usual >= 4096:
-        backbone["hop"] = usual // min(256, max(128, usual // 128))
+    if dims == 1 and (hop := _hop(usual, task.form.rate)):
+        backbone["hop"] = hop
         length = longest // backbone["hop"] + 1
     else:
         stride = math.ceil(usual / {1: 384, 2: 48, 3: 24}[dims])
@@ -113,13 +113,19 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     return values, {"invariant": {"train": {"augment": moved}}, "positional": positional}
 
 
+def _hop(length: int, rate: int | None) -> int | None:
+    """Long signals become frequency bands. So do shorter ones that are known to be sounds, every 8 ms."""
+    hop, of_sound = length // min(256, max(128, length // 128)), (rate or 0) // 125
+    return max(hop, min(of_sound, length // 16)) if length >= (1024 if rate else 4096) else None
+
+
 def _front_end(problem: Problem) -> dict[str, Any]:
     """A smooth signal's detail is in its differences. If neighbouring steps are unrelated, it is in their size."""
     task, train = problem.task, problem.train
     if not task.input_scale or task.signature.size[0] < 16:
         return {}
     rows = np.unique(np.linspace(0, len(train) - 1, 64).astype(int))
-    x = channels_first(train.batch(rows)[0], task.input_channels).double()
+    x = inner_axes(train.batch(rows)[0], task.input_channels).double()
     rough = x.diff().square().nanmean(2) > (x - x.nanmean(2, keepdim=True)).square().nanmean(2)
     return {"magnitudes": True} if rough.double().mean() > 0.5 else {"differences": 2}
 

@@ -10,7 +10,7 @@ from nasx.data.samples import Data, Samples
 from nasx.data.settings import DENSE_KINDS, Channels, Kind, TaskSettings
 from nasx.tasks.metrics import metric_for, reported_metrics
 from nasx.tasks.scale import Scale, differ_in_size
-from nasx.tasks.task import Targets, Task, channels_first, inner_shape, length_axis
+from nasx.tasks.task import Targets, Task, inner_axes, inner_shape, length_axis
 
 _MOST_INFERRED_CLASSES = 1000
 
@@ -112,7 +112,7 @@ def fit_scales(task: Task, train: Samples, settings: TaskSettings) -> Task:
         scales["frequencies"] = tuple((counts / counts.sum()).tolist())
     train = train.excerpt()
     if not task.tokens and not _is_binary(train.x[:]):
-        x = channels_first(task.changed(ragged=train.lengths is not None).raw_inputs(train), task.input_channels)
+        x = inner_axes(task.changed(ragged=train.lengths is not None).raw_inputs(train), task.input_channels)
         _check_resolution(train.x[:], task.input_channels, f"x in {train.name}")
         scales["input_scale"] = Scale.of(x, settings.input_scaling)
         automatic = settings.input_scaling == "auto" and not task.dense and differ_in_size(x, scales["input_scale"])

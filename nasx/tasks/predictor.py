@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from nasx.tasks.scale import Scale
-from nasx.tasks.task import Task, channels_first
+from nasx.tasks.task import Task, inner_axes
 
 
 class Preprocess(nn.Module):
@@ -29,7 +29,7 @@ class Preprocess(nn.Module):
             self.register_buffer("vocabulary", torch.tensor(task.labels, dtype=torch.float32)[:, None])
 
     def forward(self, x: Tensor) -> Tensor:
-        x = channels_first(x, self.channels)
+        x = inner_axes(x, self.channels)
         if self.tokens:
             return (x == self.vocabulary).type_as(self.vocabulary)
         x, present = self._fitted(x) if self.ragged else (x, None)

@@ -98,7 +98,7 @@ class Task(Settings):
             self._indices(samples.x[:], f"x in {samples.name}")
         x = torch.from_numpy(np.array(samples.x[:], dtype=np.float32, order="C"))
         if self.ragged and samples.lengths is not None:
-            view = channels_first(x, self.input_channels)
+            view = inner_axes(x, self.input_channels)
             view.masked_fill_(_past_the_end(view, samples.lengths), torch.nan)
         return x
 
@@ -120,7 +120,7 @@ class Task(Settings):
             raise NasxError(f"y in {samples.name} holds text, but a {self.kind} task needs numbers.")
         encoded = self._indices(y, f"y in {samples.name}") if self.labels else np.array(y, dtype=np.float64)
         encoded[unknown] = blank = -1 if self.labels else np.nan
-        values = channels_first(torch.from_numpy(encoded), self.target_channels)
+        values = inner_axes(torch.from_numpy(encoded), self.target_channels)
         if self.kind != "next_step":
             return values
         lengths = np.array([values.shape[-1]]) if samples.lengths is None else samples.lengths
@@ -149,13 +149,14 @@ def _past_the_end(values: Tensor, lengths: np.ndarray) -> Tensor:
     return torch.arange(values.shape[-1]) >= torch.from_numpy(lengths.astype(np.int64)).view(-1, 1, 1)
 
 
-def channels_first(values: Tensor, channels: Channels) -> Tensor:
+def inner_axes(values: Tensor, channels: Channels) -> Tensor:
+    """The user's axes as (samples, channels, *size)."""
     return values.unsqueeze(1) if channels == "none" else values.movedim(-1, 1) if channels == "last" else values
 
 
 def inner_shape(shape: tuple[int, ...], channels: Channels) -> tuple[int, ...]:
     """One sample's shape as (channels, *size)."""
-    return tuple(channels_first(torch.empty(0, *shape), channels).shape[1:])
+    return tuple(inner_axes(torch.empty(0, *shape), channels).shape[1:])
 
 
 def length_axis(channels: Channels) -> int:
