@@ -13,10 +13,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-if "PYTEST_XDIST_WORKER" in os.environ:
-    # Workers that each spin a thread per core slow one another down many times over.
-    os.environ["OMP_NUM_THREADS"] = "1"
-    torch.set_num_threads(1)
+# Test processes that each spin a thread per core slow one another down many times over. With one thread, a run also
+# stays in the process that a test watches.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Models that are the mean of several trainings."""
 
+import math
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +14,7 @@ from nasx.pipeline import budget, members
 from nasx.pipeline.folder import Record, Trial
 from nasx.pipeline.journal import Journal
 from nasx.pipeline.request import resolve
+from nasx.stages.assessment import Assessment
 
 DATA = toy("regression")[0]
 SMALL = {"space": "none", "race.finalists": [], "tune.trials": 0, "backbone.width": 4, "device": "cpu", "quiet": True}
@@ -58,7 +60,7 @@ def test_resuming_keeps_the_members_that_are_finished(monkeypatch):
     assert taken == {"train 1": 4, "train 2": 4, "train 3": 4}
 
 
-@pytest.mark.parametrize(("seconds", "count", "steps"), [(700, 1, 6), (1400, 3, 4), (10**4, 5, 19)])
+@pytest.mark.parametrize(("seconds", "count", "steps"), [(700, 1, 6), (1400, 3, 4), (10**4, 6, 16)])
 def test_a_budget_buys_members_and_the_config_repeats_them(seconds, count, steps, monkeypatch):
     monkeypatch.setattr(budget, "seconds_per_step", lambda *_: 100)
     monkeypatch.setattr(members, "_enough_steps", lambda plan: 4)
@@ -68,18 +70,37 @@ def test_a_budget_buys_members_and_the_config_repeats_them(seconds, count, steps
 
 
 @pytest.mark.parametrize(
-    ("errors", "count", "steps"), [((1, 0.9), 5, 2400), ((1, 0.5), 1, 10**5), ((1, 2), 5, 150)], ids=str
+    ("errors", "count", "steps"),
+    [((1, 0.9), 6, 2400), ((1, 1.1), 6, 2400), ((1, 0.5), 1, math.inf), ((1, 2), 6, 150)],
+    ids=str,
 )
 def test_the_winners_rounds_say_how_long_to_train(errors, count, steps):
+    assert shared(errors, 1, lambda members: 10**5 // members) == (count, steps)
+
+
+@pytest.mark.parametrize(
+    ("workers", "alone", "together", "count"),
+    [(2, 1000, 600, 1), (2, 1000, 900, 2), (2, 3000, 2400, 4), (4, 10**5, 10**5, 4)],
+)
+def test_members_keep_the_workers_busy_unless_threads_do_much_more(workers, alone, together, count):
+    assert shared((1, 0.9), workers, lambda n: alone if n == 1 else together // math.ceil(n / workers))[0] == count
+
+
+def shared(errors, workers, steps_each):
     task = problem(toy("dense")[0]).task
     config = resolve(None, {"budget": "1h", "train.members": "auto"})
     plan = SimpleNamespace(config=config, problem=SimpleNamespace(task=task), steps_per_epoch=lambda stage: 10)
     trials = {
-        f"race {n + 1} a": Trial(settings={}, steps=100 * 3**n, scores={task.metric: error})
+        f"race {n + 1} a": Trial(
+            settings={},
+            steps=100 * 3**n,
+            scores={task.metric: error},
+            assessment=Assessment(split="validation", deviations=[0.1 * n, -0.1 * n]),
+        )
         for n, error in enumerate(errors)
     }
     record = Record(version="", id="", data="", request={}, task=task, trials=trials, rounds=[["a"]] * 2, winner="a")
-    assert members.share_among_members(plan, record, 10**5) == (count, steps)
+    return members.share_among_members(plan, record, workers, steps_each)
 
 
 def test_limits_hold_for_all_the_members(monkeypatch):

@@ -18,7 +18,7 @@ import nasx
 from nasx.pipeline import trainers
 from nasx.pipeline.defaults import defaults_for
 from nasx.pipeline.folder import Trial
-from nasx.pipeline.racing import standings
+from nasx.pipeline.racing import qualifying, standings
 from nasx.pipeline.request import Request
 from nasx.pipeline.verdict import verdict
 from nasx.spaces.candidates import fitting_candidates
@@ -41,7 +41,7 @@ def test_every_kind_races_and_has_a_report(name):
     run = raced((x, y), **settings)
     finalists = {entrant.finalist for entrant in run.record.entrants.values()}
     assert {"backbone", "derived", "random", "xd" if run.task.kind in ("dense", "next_step") else "folded"} == finalists
-    assert [len(names) for names in run.record.rounds] == [8, 3] and run.record.winner in run.record.rounds[1]
+    assert [len(names) for names in run.record.rounds] == [8, 4] and run.record.winner in run.record.rounds[1]
     assert nasx.load(run.path).predict(x).shape == (x if y is None else y).shape
     page = run.report().read_text("utf-8")
     assert all(f"<h2>{title}" in page for title in ("Score", "The race", "The network", "The search", "Cost"))
@@ -52,7 +52,10 @@ def test_the_best_go_on_the_winner_trains_on_everything_and_the_config_repeats_i
     run = raced(toy("regression")[0], **{"race.steps": 3})
     record = run.record
     errors = [{name: record.heat(n, name).scores["rmse"] for name in names} for n, names in enumerate(record.rounds)]
-    assert {*sorted(errors[0], key=errors[0].get)[:2]} < {*record.rounds[1]} and record.winner in errors[1]
+    for variant in ("invariant", "positional"):
+        own = [name for name in errors[0] if name.endswith(variant)]
+        assert min(own, key=errors[0].get) in errors[1] and len(errors[1].keys() & own) == 2
+    assert record.winner == standings({name: record.heat(1, name) for name in errors[1]}, run.task)[0]
     assert record.winning_trial.steps == 9 and run.scores == {"validation": record.winning_trial.scores}
     again = nasx.run(toy("regression")[0], config=run.path / "config.yaml", quiet=True)
     assert weights(again) == weights(run)
@@ -69,6 +72,13 @@ def test_a_later_entrant_wins_only_by_more_than_luck():
     task, first = problem(DATA).task, {"diverged": trial(None, []), "plain": trial(0.8, 0.1 * hard)}
     assert standings(first | {"lucky": trial(0.82, 0.1 * hard + 0.05 * luck)}, task) == ["plain", "lucky", "diverged"]
     assert standings(first | {"better": trial(0.82, 0.1 * hard + 0.005 * luck)}, task)[0] == "better"
+
+
+def test_settings_that_start_slowly_still_reach_the_last_round():
+    scores = {"a quick": 0.8, "a slow": 0.5, "b quick": 0.9, "b slow": None, "c quick": 0.7, "c slow": 0.6}
+    results = {name: Trial(settings={}, steps=1, scores=own and {"accuracy": own}) for name, own in scores.items()}
+    order = qualifying(results, {name: name[2:] for name in scores}, problem(DATA).task)
+    assert order == ["b quick", "c slow", "a quick", "a slow", "c quick", "b slow"]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +105,9 @@ def test_the_race_finds_that_search_helps_where_it_does():
     lengths = {"search.steps": 60, "race.steps": 80, "train.steps": 150, "race.finalists": ["backbone", "derived"]}
     run = nasx.run("long-range", quiet=True, batch_size=32, **shallow, **lengths)
     assert run.scores["test"]["accuracy"] > 0.95 and verdict(run.record).startswith("Search helped")
+    for trial in run.record.trials.values():
+        trial.assessment.deviations = []
+    assert verdict(run.record).startswith("Search did not clearly help")
     run.record.winner = "backbone invariant"
     assert verdict(run.record) == "Search did not help: the plain backbone won the race."
 

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
 
@@ -55,6 +55,8 @@ class Config(Settings):
     batch_size: PositiveInt | None = None
     device: str = "auto"
     precision: Precision = "auto"
+    workers: PositiveInt | Literal["auto"] = "auto"
+    """How many independent trainings run at once on a CPU."""
     source: SourceSettings = SourceSettings()
     task: TaskSettings = TaskSettings()
     space: SerializeAsAny[Annotated[Space, BeforeValidator(parse_space)]]

@@ -33,7 +33,8 @@ class Trial(BaseModel):
     scores: Scores | None
     """None if it diverged."""
     pace: float | None = None
-    """Seconds for a step."""
+    """Seconds for a step, with `at_once` trainings sharing the machine."""
+    at_once: int = 1
     assessment: Assessment | None = None
 
 

@@ -7,12 +7,24 @@ from nasx.tasks.task import Task
 from nasx.training.evaluation import error_of
 
 # Standard errors that chance exceeds one time in ten, and one time in forty.
-LIKELY, CLEARLY = 1.28, 1.96
+_LIKELY, _CLEARLY = 1.28, 1.96
 
 
-def leads(trial: Trial, other: Trial, task: Task, errors: float = LIKELY) -> bool:
-    """Both were scored on the same resamples, so samples that are hard for both add no noise."""
-    lead = error_of(other.scores, task) - error_of(trial.scores, task)
+def leads(trial: Trial, other: Trial, task: Task) -> bool:
+    """Under a metric that has no resamples, any lead counts."""
+    return _lead(trial, other, task) > _LIKELY * (_noise(trial, other) or 0)
+
+
+def clearly_leads(trial: Trial, other: Trial, task: Task) -> bool:
+    """Under a metric that has no resamples, no lead is known to be clear."""
+    return (noise := _noise(trial, other)) is not None and _lead(trial, other, task) > _CLEARLY * noise
+
+
+def _lead(trial: Trial, other: Trial, task: Task) -> float:
+    return error_of(other.scores, task) - error_of(trial.scores, task)
+
+
+def _noise(trial: Trial, other: Trial) -> float | None:
+    """Both were scored on the same resamples, so samples that are hard for both add none."""
     own, others = (one.assessment.deviations if one.assessment else [] for one in (trial, other))
-    noise = np.std(np.subtract(own, others)) if own and others else 0
-    return bool(lead > errors * noise)
+    return float(np.std(np.subtract(own, others))) if own and others else None

@@ -4,31 +4,37 @@ On little data a network soon has nothing more to learn, and the rest of a budge
 """
 
 import math
+from collections.abc import Callable
 
 from nasx.pipeline.folder import Record, Trial
-from nasx.pipeline.leading import CLEARLY, leads
+from nasx.pipeline.leading import clearly_leads
 from nasx.pipeline.plan import Plan
 from nasx.tasks.task import Task
 from nasx.training.evaluation import error_of
 
-_MOST_MEMBERS = 5
+_MOST_MEMBERS = 6
+# Several networks beat one that has only a little longer.
+_NEARLY = 0.8
 
 
-def share_among_members(plan: Plan, record: Record, steps: int) -> tuple[int, int]:
-    """The members and the steps of each, given the `steps` that the plan has for a training."""
+def share_among_members(
+    plan: Plan, record: Record, workers: int, steps_each: Callable[[int], int]
+) -> tuple[int, float]:
+    """The members, and the most steps that are of use to each. `steps_each` is what the time gives to so many."""
     train = plan.config.train
     if train.steps or train.epochs:
-        return train.fewest_members, steps
+        return train.fewest_members, math.inf
     trials = [record.heat(index, record.winner or "") for index in range(len(record.rounds))]
     longest = _before_overfitting(trials, record.task)
     if train.members != "auto" or not plan.config.budget or _is_far_from_fitted(trials, record.task):
-        return train.fewest_members, max(1, int(min(steps, longest)))
+        return train.fewest_members, longest
     enough = min(_enough_steps(plan), longest)
     excess = plan.config.limits.excess(record.size) if record.size else 0
-    members = max(1, int(min(_MOST_MEMBERS, steps / enough, 1 / excess if excess else math.inf)))
+    # No worker is to idle while another trains one member more.
+    counts = (n for n in range(_MOST_MEMBERS, 1, -1) if n * excess <= 1 and (n < workers or n % workers == 0))
+    members = next((n for n in counts if steps_each(n) >= enough or steps_each(n) >= _NEARLY * steps_each(1)), 1)
     # Much longer than the race has tried, a member might learn its samples by heart.
-    longest = min(longest, max(2 * enough, 1.5 * trials[-1].steps)) if trials else longest
-    return members, max(1, int(min(steps / members, longest)))
+    return members, min(longest, max(2 * enough, 1.5 * trials[-1].steps)) if trials else longest
 
 
 def _enough_steps(plan: Plan) -> int:
@@ -44,7 +50,7 @@ def _enough_steps(plan: Plan) -> int:
 def _before_overfitting(trials: list[Trial], task: Task) -> float:
     """If a longer round of the race was clearly worse for the winner than a shorter one, longer still is no use."""
     best = min(trials, key=lambda trial: error_of(trial.scores, task), default=None)
-    return 1.5 * best.steps if best and leads(best, trials[-1], task, CLEARLY) else math.inf
+    return 1.5 * best.steps if best and clearly_leads(best, trials[-1], task) else math.inf
 
 
 def _is_far_from_fitted(trials: list[Trial], task: Task) -> bool:

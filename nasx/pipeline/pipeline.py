@@ -22,6 +22,7 @@ from nasx.pipeline.racing import race
 from nasx.pipeline.steward import Steward
 from nasx.pipeline.summary import show_architecture
 from nasx.pipeline.trainers import Entry, make_trainer, within_limits
+from nasx.pipeline.workers import shifts
 from nasx.spaces.catalog import derive
 from nasx.spaces.dash import strongest_mixture
 from nasx.spaces.space import Architecture
@@ -38,13 +39,15 @@ class Pipeline:
     def __init__(self, plan: Plan, checked: Preflight, journal: Journal) -> None:
         self.plan, self.checked, self.journal, self.record = plan, checked, journal, journal.record
         self.config, self.problem, self.team = plan.config, plan.problem, journal.team
-        self.steward = Steward(plan, journal)
+        self.steward = Steward(plan, journal, checked.workers)
         self.bench = self.steward.bench
 
     def run(self) -> None:
         self.steward.write_config()
         if self.checked.skipped:
             self.journal.console.print(Text(self.checked.skipped, "dim"))
+        if (workers := self.checked.workers) > 1:
+            self.journal.console.print(Text(f"Up to {workers} trainings run at a time.", "dim"))
         search = self._search() if "search" in self.plan.runs else None
         entry = race(self.steward, search) if self.config.race.finalists else self._only(search)
         self.record.backbone = entry.config.backbone.model_dump(mode="json")
@@ -97,7 +100,7 @@ class Pipeline:
         def errors(candidates: list[Candidate]) -> list[float]:
             return self._errors("tune", [replace(entry, settings=own) for own in candidates])
 
-        best = tune(self.config.tune, self.config.seed, errors, self.team.size)
+        best = tune(self.config.tune, self.config.seed, errors, self.team.size * self.steward.workers)
         if best is None:
             raise NasxError("Every tuning trial diverged. Try lower rates in tune.values.lr, or set train.clip=1.")
         self.record.tuned = best
@@ -113,8 +116,15 @@ class Pipeline:
         count, validation = self.record.members, None if self.plan.trains_on_validation else self.problem.validation
         indices = range(repeat * count, (repeat + 1) * count)
         names = [self._name("train", index, count * self.config.train.repeats) for index in indices]
-        # A finished member's checkpoint stays until the model is saved, so resuming passes over it.
-        members = [self._member(entry, steps, *own, validation) for own in zip(indices, names, strict=True)]
+        jobs = {
+            name: partial(self._member, entry, steps, n, name, validation)
+            for n, name in zip(indices, names, strict=True)
+        }
+        # A finished member's checkpoint stays until the model is saved. It is how a worker hands the member over.
+        for shift, at_once in shifts(names, self.steward.workers):
+            if at_once > 1:
+                self.journal.side_by_side({name: partial(_for_effect, jobs[name]) for name in shift}, at_once)
+        members = [job() for job in jobs.values()]
         model = Predictor(self.problem.task, joined(members)).to(self.bench.device)
         if repeat == 0:
             self.journal.write(lambda folder: folder.write_weights(model))
@@ -167,3 +177,7 @@ class Pipeline:
         self.journal.write(lambda folder: folder.write_architecture(architecture))
         details = self.record.searches[self.record.selected].details if self.record.searches else {}
         show_architecture(self.journal.console, architecture, details)
+
+
+def _for_effect(job: Callable[[], object]) -> None:
+    job()

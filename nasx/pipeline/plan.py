@@ -1,12 +1,13 @@
 """Which stages a run has, on which data, and how many steps each gets."""
 
 import math
+from typing import NamedTuple
 
 from nasx.core.errors import NasxError
 from nasx.pipeline import budget
 from nasx.pipeline.config import Config
 from nasx.pipeline.starting import Start
-from nasx.stages.race import NEED_A_SEARCH
+from nasx.stages.race import GROWTH, NEED_A_SEARCH
 from nasx.stages.workbench import Workbench
 from nasx.tasks.split import Split
 from nasx.training.batches import steps_per_epoch
@@ -23,6 +24,14 @@ _FINALISTS = {
 }
 
 
+class Allotment(NamedTuple):
+    runs: int
+    """A longer round of a race counts as several."""
+    steps: int
+    seconds: dict[str, float]
+    """For every stage that is left."""
+
+
 class Plan:
     def __init__(self, config: Config, bench: Workbench, start: Start | None = None) -> None:
         self.config, self.bench, self.problem, self.start = config, bench, bench.problem, start
@@ -35,7 +44,7 @@ class Plan:
         counts = {
             "search": repeats,
             "select": repeats * (repeats > 1),
-            "race": config.race.work,
+            "race": sum(config.race.fields),
             "tune": config.tune.count,
             "train": config.train.repeats * config.train.fewest_members,
         }
@@ -101,14 +110,25 @@ class Plan:
             return length.steps or length.epochs * per_epoch
         return None if self.config.budget else budget.default_steps(stage, per_epoch)
 
-    def allot(self, stage: str, pace: float, elapsed: float) -> tuple[int, dict[str, float]]:
-        """The steps of each training of a stage that is about to begin, and the seconds of every stage that is left."""
-        left = list(self.runs)[list(self.runs).index(stage) :]
-        team = self.bench.hardware.team.size
-        runs = {name: math.ceil(self.runs[name] / (team if name in budget.SPREAD else 1)) for name in left}
-        fixed = {name: (steps := self.fixed_steps(name)) and steps * pace * count for name, count in runs.items()}
+    def rounds(self, stage: str, members: int) -> list[tuple[int, int]]:
+        """For each round of a stage: how many trainings are independent, and their length beside the first one's."""
+        if stage == "race":
+            return [(count, GROWTH**index) for index, count in enumerate(self.config.race.fields)]
+        if stage == "train":
+            return [(members, 1)] * self.config.train.repeats
+        return [(1, 1)] * self.runs[stage] if stage == "search" else [(self.runs[stage], 1)]
+
+    def allot(self, stage: str, pace: float, elapsed: float, workers: int, members: int, longest: float) -> Allotment:
+        """For a stage that is about to begin, whose trainings are to have at most `longest` steps."""
+        left = {name: self.rounds(name, members) for name in list(self.runs)[list(self.runs).index(stage) :]}
+        at_once = {name: workers * (self.bench.hardware.team.size if name in budget.SPREAD else 1) for name in left}
+        turns = {name: sum(math.ceil(n / at_once[name]) * length for n, length in own) for name, own in left.items()}
+        runs = {name: sum(count for count, _ in own) for name, own in left.items()}
+        fixed = {name: (steps := self.fixed_steps(name)) and steps * pace * count for name, count in turns.items()}
         seconds = budget.share_out((self.config.budget or 0) - elapsed - pace * self._scoring_steps(runs), fixed)
-        return self.fixed_steps(stage) or max(1, int(seconds[stage] / pace / runs[stage])), seconds
+        steps = max(1, int(min(longest, self.fixed_steps(stage) or seconds[stage] / pace / turns[stage])))
+        work = sum(count * length for count, length in left[stage])
+        return Allotment(work, steps, seconds | {stage: steps * pace * turns[stage]})
 
     def validation_interval(self, steps: int, per_epoch: int) -> int:
         """Steps between scorings during training: whole epochs, and few enough to cost next to nothing."""
@@ -119,9 +139,6 @@ class Plan:
         """What the scoring still to come costs, in training steps."""
         search = self.config.search
         each = {"search": search.samples * (search.sampling == "uniform"), "train": int(not self.trains_on_validation)}
-        validations = sum(
-            (sum(self.config.race.fields) if stage == "race" else count * each.get(stage, 1))
-            for stage, count in runs.items()
-        )
+        validations = sum(count * each.get(stage, 1) for stage, count in runs.items())
         samples = validations * len(self.problem.validation) + runs["train"] * len(self.problem.test or ())
         return samples / self.bench.batch_size * _FORWARD_COST

@@ -9,6 +9,7 @@ from nasx.pipeline.finalists import entry_of
 from nasx.pipeline.folder import Entrant
 from nasx.pipeline.plan import Plan
 from nasx.pipeline.trainers import Entry, make_trainer, within_limits
+from nasx.pipeline.workers import count_workers
 from nasx.spaces.space import Architecture, skipped_layers
 from nasx.stages.cell_search import Table
 from nasx.stages.tune import applied
@@ -22,6 +23,7 @@ class Preflight:
     """The layers that the search leaves alone, and why."""
     architecture: Architecture
     """One of those that the run may find."""
+    workers: int
 
 
 def preflight(plan: Plan) -> Preflight:
@@ -52,12 +54,14 @@ def preflight(plan: Plan) -> Preflight:
                 Entrant(finalist="derived", variant=name, architecture=architecture)
                 for name in config.race.named_variants
             ]
+        step_bytes = trainer.step_bytes() if plan.keeps_supernet else 0
         for entry in (entry_of(entrant, config) for entrant in entries):
             plan.check_recipe(entry.config.train, "train")
-            make_trainer(plan, bench, "train", replace(entry, settings=dropout), 1).rehearse()
+            trainer = make_trainer(plan, bench, "train", replace(entry, settings=dropout), 1)
+            trainer.rehearse()
+            step_bytes = max(step_bytes, trainer.step_bytes())
     if config.differs("limits") and config.space.kind != "cell":
         within_limits(bench, Entry(config, {"space": "none"}))
     # What is skipped in nasx's own backbones is no news.
-    return Preflight(
-        table, skipped * (config.backbone.runs_outside_code or config.backbone.name.startswith("timm/")), architecture
-    )
+    skipped *= config.backbone.runs_outside_code or config.backbone.name.startswith("timm/")
+    return Preflight(table, skipped, architecture, count_workers(plan, step_bytes))

@@ -1,5 +1,7 @@
 """Running the race."""
 
+import math
+
 from nasx.core.errors import NasxError
 from nasx.pipeline.finalists import entrants, entry_of
 from nasx.pipeline.folder import Search, Trial
@@ -16,22 +18,36 @@ def race(steward: Steward, search: Search | None) -> Entry:
     if not record.entrants:
         record.entrants = steward.team.from_leader(lambda: entrants(config, steward.bench, search))
     entries = {name: entry_of(entrant, config) for name, entrant in record.entrants.items()}
-    running, rounds = list(entries), list[dict[str, Trial]]()
+    running, rounds = list(entries), list[list[str]]()
     if settings.fields:
         record.costs = record.costs or _costs(steward, entries)
         steps = steward.steps("race", entries[running[0]])
     for index, count in enumerate(settings.fields):
         lengths = {
             name: max(1, round(steps * GROWTH**index / record.costs[record.entrants[name].finalist]))
-            for name in running[:count]
+            for name in entries
+            if name in running[:count]
         }
         trials = steward.trials("race", {f"race {index + 1} {name}": (entries[name], n) for name, n in lengths.items()})
-        rounds.append(results := dict(zip(lengths, trials.values(), strict=True)))
-        running = standings({name: results[name] for name in entries if name in results}, record.task)
+        results = dict(zip(lengths, trials.values(), strict=True))
+        rounds.append(list(results))
+        running = qualifying(results, {name: record.entrants[name].variant for name in results}, record.task)
         if not results[running[0]].scores:
             raise NasxError("Every network in the race diverged. Lower train.optimizer.lr, or set train.clip=1.")
-    record.winner, record.rounds = running[0], [list(results) for results in rounds]
+    record.winner, record.rounds = running[0], rounds
     return entries[running[0]]
+
+
+def qualifying(results: dict[str, Trial], variants: dict[str, str], task: Task) -> list[str]:
+    """The winner, the first under each of the settings, the second under each, and so on.
+
+    A short round favours the settings that regularise least, so it must not be the one to choose among them.
+    """
+    overall, places = standings(results, task), dict[str, float]()
+    for variant in set(variants.values()):
+        own = standings({name: trial for name, trial in results.items() if variants[name] == variant}, task)
+        places |= {name: place if results[name].scores else math.inf for place, name in enumerate(own)}
+    return [overall[0], *sorted(overall[1:], key=places.__getitem__)]
 
 
 def standings(results: dict[str, Trial], task: Task) -> list[str]:
@@ -45,10 +61,11 @@ def standings(results: dict[str, Trial], task: Task) -> list[str]:
 
 
 def _costs(steward: Steward, entries: dict[str, Entry]) -> dict[str, float]:
-    config, paces = steward.plan.config, dict[str, float]()
-    timed = config.budget and not config.race.costs
-    by_finalist = {steward.record.entrants[name].finalist: entry for name, entry in reversed(entries.items())}
-    for finalist in filter(by_finalist.__contains__, config.race.finalists):
-        paces[finalist] = steward.pace("race", by_finalist[finalist]) if timed else config.race.costs.get(finalist, 1)
-    first = next(iter(paces.values())) if timed else 1
-    return steward.team.from_leader(lambda: {finalist: round(pace / first, 3) for finalist, pace in paces.items()})
+    config, first = steward.plan.config, dict[str, Entry]()
+    for name, entry in entries.items():
+        first.setdefault(steward.record.entrants[name].finalist, entry)
+    if not config.budget or config.race.costs or len(first) == 1:
+        return {finalist: config.race.costs.get(finalist, 1) for finalist in config.race.finalists}
+    paces = steward.timed("race", first, steward.workers)
+    base = next(iter(paces.values()))
+    return steward.team.from_leader(lambda: {finalist: round(pace / base, 3) for finalist, pace in paces.items()})

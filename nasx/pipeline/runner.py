@@ -144,8 +144,8 @@ def earlier_record(folder: RunFolder, new: Record, config: Config) -> Record:
 
 
 def _request(config: Config) -> dict[str, Any]:
-    """The settings that make a run what it is. Where its files lie is not one."""
-    return config.changed(source=config.source.changed(folder=None)).as_data()
+    """The settings that make a run what it is. Where its files lie is not one, nor how many processes work on it."""
+    return config.changed(source=config.source.changed(folder=None), workers="auto").as_data()
 
 
 def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from nasx.pipeline.config import Config
 from nasx.pipeline.folder import Record
+from nasx.pipeline.plan import Allotment
 from nasx.pipeline.verdict import verdict
 from nasx.spaces.catalog import kind_named
 from nasx.spaces.space import Architecture
@@ -50,7 +51,8 @@ def show_task(console: Console, config: Config, bench: Workbench) -> None:
         console.print(Text(f"Note: {note}", "yellow"))
 
 
-def show_cost(console: Console, stage: str, runs: int, steps: int, seconds: Mapping[str, float], first: bool) -> None:
+def show_cost(console: Console, stage: str, allotment: Allotment, first: bool) -> None:
+    runs, steps, seconds = allotment
     if first:
         show_rows(console, "Expected cost", {name: duration(value) for name, value in seconds.items()})
     if not console.is_terminal:

@@ -1,7 +1,7 @@
 """Whether searching helped, as far as the race can tell."""
 
 from nasx.pipeline.folder import Record
-from nasx.pipeline.leading import CLEARLY, leads
+from nasx.pipeline.leading import clearly_leads
 from nasx.training.evaluation import error_of
 
 NAMES = {
@@ -34,7 +34,7 @@ def verdict(record: Record) -> str:
         if rivals := [name for name in errors if record.entrants[name].finalist in _UNSEARCHED]:
             rival = min(rivals, key=errors.__getitem__)
             against = f"{NAMES[record.entrants[rival].finalist]} in validation {record.task.metric}"
-            if leads(record.heat(index, record.winner), record.heat(index, rival), record.task, CLEARLY):
+            if clearly_leads(record.heat(index, record.winner), record.heat(index, rival), record.task):
                 lead = errors[rival] - errors[record.winner]
                 return f"Search helped: {NAMES[winner]} won, {lead:.3g} ahead of {against}."
             return f"Search did not clearly help: {NAMES[winner]} won, but within noise of {against}."

@@ -10,6 +10,7 @@ from nasx.training.settings import Length
 Finalist = Literal["backbone", "derived", "folded", "random", "xd"]
 NEED_A_SEARCH = ("derived", "folded")
 GROWTH = 3
+_LAST_FIELD = 4
 
 
 class RaceSettings(Length):
@@ -27,13 +28,8 @@ class RaceSettings(Length):
 
     @property
     def fields(self) -> list[int]:
-        """How many start in each round. A third go on, but at least two, to a round three times as long."""
+        """How many start in each round. A third go on, but at least four, to a round three times as long."""
         counts = [len(self.finalists) * len(self.named_variants)]
-        while counts[-1] > 3:
-            counts.append(math.ceil(counts[-1] / GROWTH))
+        while counts[-1] > _LAST_FIELD:
+            counts.append(max(_LAST_FIELD, math.ceil(counts[-1] / GROWTH)))
         return counts if counts[0] > 1 else []
-
-    @property
-    def work(self) -> int:
-        """In trainings of the first round's length."""
-        return sum(count * GROWTH**index for index, count in enumerate(self.fields))

@@ -20,8 +20,13 @@ def planned_pieces(network: nn.Module, x: Tensor) -> int:
     room = memory_limit() / 2
     if not x.is_cpu or len(x) < 2 or x[:, 0].numel() * _MOST_BYTES_A_POSITION < room:
         return 1
-    one, two = (_kept_for_backward(network, x[:count]) for count in (1, 2))
-    return min(len(x), max(1, math.ceil(1.5 * (two - one) * len(x) / room)))
+    return min(len(x), max(1, math.ceil(activation_bytes(network, x) / room)))
+
+
+def activation_bytes(network: nn.Module, x: Tensor) -> int:
+    """What a step on this batch needs beside the weights."""
+    one, two = (_kept_for_backward(network, torch.cat([x[:1]] * count)) for count in (1, 2))
+    return math.ceil(1.5 * (two - one) * len(x))
 
 
 def _kept_for_backward(network: nn.Module, x: Tensor) -> int:

@@ -19,7 +19,7 @@ from nasx.training.averaging import Average
 from nasx.training.batches import Batches
 from nasx.training.hardware import Hardware
 from nasx.training.optimizers import Learner
-from nasx.training.pieces import is_out_of_memory, planned_pieces
+from nasx.training.pieces import activation_bytes, is_out_of_memory, planned_pieces
 from nasx.training.settings import Recipe
 from nasx.training.watching import Watcher
 
@@ -106,6 +106,11 @@ class Trainer:
                 raise
             except (RuntimeError, ValueError) as error:
                 raise NasxError(f"A training step fails with batch_size={update.batches.size}: {error}") from error
+
+    def step_bytes(self) -> int:
+        """Activations, and the weights with their gradients, moments and average."""
+        x = self.model.preprocess(self.updates[-1].batches[0][0].to(self.hardware.device))
+        return activation_bytes(self.model.network, x) + 5 * sum(p.nbytes for p in self.model.parameters())
 
     def _active(self, update: Update) -> list[Learner]:
         return [learner for learner in update.learners if self.step >= learner.start * self.steps]
