@@ -41,7 +41,7 @@ def run(name, options, epoch):
     steps = {f"{stage}.steps": round(budget.DEFAULT_EPOCHS[stage] * epoch) for stage in ("search", "tune", "train")}
     with tempfile.TemporaryDirectory() as out, mock.patch.object(budget, "seconds_per_step", lambda *_: 1):
         data = options.data / name if options.data else noise
-        return nasx.run(data, out=out, quiet=True, backbone="wrn", device=options.device, **steps, **settings).record
+        return nasx.run(data, out=out, quiet=True, backbone="wrn", device=options.device, workers=1, **steps, **settings).record
 
 
 def seconds_by_stage(record):

@@ -1,7 +1,7 @@
 """Batched matrix products at the machine's full speed."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,27 +27,30 @@ def multiply(a: Tensor, b: Tensor, out: Tensor | None = None, add: bool = False)
         return out.baddbmm_(a, b) if add else torch.bmm(a, b, out=out)
 
 
-def product(a: Tensor, b: Tensor) -> Tensor:
-    """a @ b with gradients, where both have the same leading axes."""
+def product(a: Tensor, b: Tensor, remake: Callable[[], Tensor] | None = None) -> Tensor:
+    """a @ b with gradients, where both have the same leading axes. If it can `remake` b, it does not keep it."""
     if not (isinstance(a, Tensor) and isinstance(b, Tensor)) or torch.compiler.is_compiling():
         return a @ b  # Being traced for an export.
-    return _Product.apply(a.flatten(0, -3), b.flatten(0, -3)).unflatten(0, a.shape[:-2])
+    if a.dim() == 3:
+        return _Product.apply(a, b, remake)
+    return _Product.apply(a.flatten(0, -3), b.flatten(0, -3), remake).unflatten(0, a.shape[:-2])
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, a: Tensor, b: Tensor) -> Tensor:
-        a, b = _packed(a), _packed(b)
-        ctx.save_for_backward(a, b)
+    def forward(ctx: Any, a: Tensor, b: Tensor, remake: Callable[[], Tensor] | None) -> Tensor:
+        a, b, ctx.remake = _packed(a), _packed(b), remake
+        ctx.save_for_backward(a, None if remake else b)
         return multiply(a, b)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, error: Tensor) -> tuple[Tensor | None, Tensor | None]:
+    def backward(ctx: Any, error: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
         (a, b), error = ctx.saved_tensors, _packed(error)
         return (
-            multiply(error, b.mT) if ctx.needs_input_grad[0] else None,
+            multiply(error, (ctx.remake().flatten(0, -3) if b is None else b).mT) if ctx.needs_input_grad[0] else None,
             multiply(a.mT, error) if ctx.needs_input_grad[1] else None,
+            None,
         )
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
 from nasx.ops.matmul import product
 from nasx.ops.memory import chunks
@@ -42,15 +41,17 @@ class Filters:
         sizes = [rows * basis.shape[1] for basis in bases]
 
         def tile(signal: Tensor, basis: Tensor, partial: Tensor, b: Tensor | None) -> Tensor:
-            return product(signal, self._matrices(product(basis.expand(rows, -1, -1), partial), b))
+            def make() -> Tensor:
+                return self._matrices(product(basis.expand(rows, -1, -1), partial), b)
+
+            return product(signal, make(), remake=make)
 
         def mix(partial: Tensor, b: Tensor | None, signal: Tensor) -> Tensor:
-            again = functools.partial(checkpoint, tile, use_reentrant=False, preserve_rng_state=False)
             if len(bases) == 1:
-                return again(signal, last, partial, b)
+                return tile(signal, last, partial, b)
             parts = signal.split([self.channels[0] * size for size in sizes])
             tiles = zip(parts, bases, [None] * len(sizes) if b is None else b.split(sizes), strict=True)
-            return torch.cat([again(part, basis, partial, own) for part, basis, own in tiles])
+            return torch.cat([tile(part, basis, partial, own) for part, basis, own in tiles])
 
         partials = planar.analyse(self.taps, self.maps[:-1]).reshape(done, last.shape[2], -1).split(rows)
         offsets = self.offset[0].split(rows * count) if self.offset else [None] * len(partials)
