@@ -2,7 +2,7 @@
 
 The baselines are the published DASH for the search, and torch.nn for tuning and training. Both sides take the same
 steps, in the proportions of a run without a budget, and train the network that nasx found, since rounding can tip a
-short search to another. Without a folder, the data is noise of the same shapes.
+short search to another. Trials run one after another. Without a folder, the data is noise of the same shapes.
 It also prints the share of a step that is spent outside forward, backward and optimizer.
 """
 
@@ -28,8 +28,8 @@ from nasx.training.trainer import Trainer
 # The shape and classes, how many steps stand for an epoch, and settings. The published search of full convolutions on
 # images needs more than 20 GB, so there both sides search depthwise, as the authors do.
 DATA = {
-    "ECG2017": ((1, 900), 4, 2, {}),
-    "Crop": ((1, 46), 24, 2, {}),
+    "ECG2017": ((1, 900), 4, 5, {}),
+    "Crop": ((1, 46), 24, 5, {}),
     "CIFAR10_subset": ((3, 32, 32), 10, 0.2, {"space.depthwise": True}),
 }
 
@@ -41,7 +41,9 @@ def run(name, options, epoch):
     steps = {f"{stage}.steps": round(budget.DEFAULT_EPOCHS[stage] * epoch) for stage in ("search", "tune", "train")}
     with tempfile.TemporaryDirectory() as out, mock.patch.object(budget, "seconds_per_step", lambda *_: 1):
         data = options.data / name if options.data else noise
-        return nasx.run(data, out=out, quiet=True, backbone="wrn", device=options.device, workers=1, **steps, **settings).record
+        return nasx.run(
+            data, out=out, quiet=True, backbone="wrn", device=options.device, workers=1, **steps, **settings
+        ).record
 
 
 def seconds_by_stage(record):
@@ -76,7 +78,7 @@ def overhead(name, options):
     with ExitStack() as patches:
         for owner, attribute, account in [(Journal, "fit", "loop"), *((*own, "work") for own in work)]:
             patches.enter_context(timed(owner, attribute, account))
-        run(name, options, 5 * DATA[name][2])
+        run(name, options, max(1, 2 * DATA[name][2]))
     return 1 - spent["work"] / spent["loop"]
 
 

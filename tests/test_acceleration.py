@@ -159,3 +159,10 @@ def test_an_accelerated_network_exports_as_plain_convolutions():
     program = torch.export.export(nasx.accelerate(model, x), (x,))
     assert str(program.graph).count("aten.conv1d") == 2
     torch.testing.assert_close(program.module()(x), model(x))
+
+
+def test_torch_compile_gets_plain_convolutions_in_one_graph():
+    layers = (own for n in (1, 16) for own in (nn.Conv1d(n, 16, 31, padding=15), nn.BatchNorm1d(16), nn.ReLU()))
+    model, x = nn.Sequential(*layers), torch.randn(16, 1, 400)
+    compiled = torch.compile(nasx.accelerate(model, x), backend="aot_eager", fullgraph=True)
+    torch.testing.assert_close(compiled(x), model(x), atol=1e-4, rtol=1e-4)

@@ -17,6 +17,8 @@ from nasx.data import rows
 from nasx.pipeline import budget, workers
 from nasx.pipeline.folder import RunFolder
 from nasx.pipeline.journal import Journal
+from nasx.pipeline.pipeline import Pipeline
+from nasx.training.evaluation import error_of
 from nasx.training.trainer import Trainer
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or torch.cuda.is_available(), reason="needs to fork")
@@ -126,3 +128,15 @@ def test_signals_reach_the_workers_and_none_outlives_the_run():
 
 def hear_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def test_tuning_that_resumes_with_other_workers_keeps_settings_that_it_tried(monkeypatch):
+    settings = MEMBERS | {"tune": {"sampler": "tpe", "trials": 6, "steps": 2}, "train.steps": 1, "quiet": True}
+    with pytest.raises(nasx.NasxError, match="something to tune"):
+        nasx.run(DATA, **settings)
+    settings["tune.values.lr"] = [1e-3, 1e-1]
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Pipeline, "_train", lambda *_: 1 / 0)
+        nasx.run(DATA, out="run", workers=3, **settings)
+    record = nasx.run(DATA, out="run", **settings).record
+    assert record.tuned == min(record.trials.values(), key=lambda trial: error_of(trial.scores, record.task)).settings

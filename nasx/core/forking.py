@@ -7,6 +7,7 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -18,6 +19,7 @@ from nasx.core.errors import NasxError
 
 Method = TypeVar("Method", bound=Callable[..., None])
 Jobs = Mapping[str, Callable[[], Any]]
+_LOST = "A worker process was killed, perhaps for lack of memory. The same command resumes, and workers=1 needs less."
 _parent: Connection | None = None
 
 
@@ -69,29 +71,25 @@ def run_forked(
         raise failures[0]
 
 
-_LOST = "A worker process was killed, perhaps for lack of memory. The same command resumes; workers=1 needs the least."
-
-
 def _fork(jobs: Jobs, threads: int, cleanup: ExitStack) -> tuple[Connection, BaseProcess]:
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
     process = context.Process(target=_serve, args=(jobs, threads, theirs))
     # OpenMP hangs in the child of a thread that has used it.
-    starter = threading.Thread(target=process.start)
-    with theirs:
-        starter.start()
-        starter.join()
+    with theirs, ThreadPoolExecutor(1) as fresh_thread:
+        fresh_thread.submit(process.start).result()
     for ending in (ours.close, process.join, process.kill):
         cleanup.callback(ending)
     return ours, process
 
 
-def _serve(jobs: Jobs, threads: int, pipe: Connection) -> None:
+def _serve(jobs: Jobs, threads: int, pipe: Connection) -> NoReturn:
     global _parent
     _parent = pipe
     # Ctrl-C reaches every process, and it is for the parent to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.set_wakeup_fd(-1)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     torch.set_num_threads(threads)
     try:
@@ -103,6 +101,7 @@ def _serve(jobs: Jobs, threads: int, pipe: Connection) -> None:
         if not isinstance(error, NasxError):
             error.add_note(f"In a worker process:\n{traceback.format_exc()}")
         pipe.send(("failed", [error]))
+    os._exit(1)
 
 
 def _end_with_the_parent() -> NoReturn:

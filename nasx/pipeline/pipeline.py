@@ -103,8 +103,9 @@ class Pipeline:
         best = tune(self.config.tune, self.config.seed, errors, self.team.size * self.steward.workers)
         if best is None:
             raise NasxError("Every tuning trial diverged. Try lower rates in tune.values.lr, or set train.clip=1.")
-        self.record.tuned = best
-        return best
+        # Resumed with other workers, TPE draws other candidates than those that the finished trials had.
+        self.record.tuned = self.record.trials[f"tune {best + 1}"].settings
+        return self.record.tuned
 
     def _errors(self, stage: str, entries: list[Entry]) -> list[float]:
         steps = self.steward.steps(stage, entries[0])

@@ -66,6 +66,8 @@ class Plan:
             raise NasxError(f"race.finalists cannot have {finalist} in the space {config.space.kind}.")
         for key in () if config.race.finalists else filter(config.race.differs, type(config.race).model_fields):
             raise NasxError(f"race.{key} needs race.finalists.")
+        if config.tune.trials and not config.tune.ranges:
+            raise NasxError("tune.trials needs something to tune, such as tune.values.lr=[0.001,0.01].")
         if self.start and (config.space.kind != "none" or config.race.finalists or config.differs("limits")):
             raise NasxError(
                 "With --from, the network is the earlier run's. Leave out the space, the race and the limits."

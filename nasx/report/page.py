@@ -124,7 +124,8 @@ def _cost(record: Record) -> str:
             ["Parameters", f"{size.parameters:,}"],
             ["Latency for one sample", f"{size.latency_ms:.2g} ms"],
         ]
-    return _table([], rows)
+    overlap = sum(record.seconds.values()) > 2 * record.seconds["total"]
+    return _table([], rows) + _note("Trainings that ran side by side each count in full.") * overlap
 
 
 def _note(text: str) -> str:

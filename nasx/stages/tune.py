@@ -53,8 +53,8 @@ def applied(candidate: Candidate, recipe: R, backbone: Backbone) -> tuple[R, Bac
 
 def tune(
     settings: TuneSettings, seed: int, errors_of: Callable[[list[Candidate]], list[float]], at_once: int = 1
-) -> Candidate | None:
-    """The candidate with the lowest error, the earliest if they tie, or None if every trial diverged.
+) -> int | None:
+    """The index of the candidate with the lowest error, the earliest if they tie, or None if every trial diverged.
 
     `errors_of` gets all the candidates so far: a grid in one go, and TPE's `at_once` more each time.
     """
@@ -72,7 +72,7 @@ def tune(
             errors = errors_of(candidates := candidates + [trial.params for trial in trials])
             for trial in trials:
                 study.tell(trial, errors[trial.number])
-    return candidates[errors.index(min(errors))] if min(errors) < math.inf else None
+    return errors.index(min(errors)) if min(errors) < math.inf else None
 
 
 @contextmanager

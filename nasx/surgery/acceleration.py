@@ -36,7 +36,7 @@ class _OnEngine(EngineLayer):
 
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         assert isinstance(self, Conv)
-        if torch.compiler.is_exporting() or torch.jit.is_tracing():
+        if torch.compiler.is_compiling() or torch.jit.is_tracing():
             return CONVS[weight.dim() - 2]._conv_forward(self, input, weight, bias)
         if not self.as_torch_does:
             return self.convolve(input, as_taps(weight), bias)
