@@ -55,7 +55,8 @@ def test_the_best_go_on_the_winner_trains_on_everything_and_the_config_repeats_i
     for variant in ("invariant", "positional"):
         own = [name for name in errors[0] if name.endswith(variant)]
         assert min(own, key=errors[0].get) in errors[1] and len(errors[1].keys() & own) == 2
-    assert record.winner == standings({name: record.heat(1, name) for name in errors[1]}, run.task)[0]
+    variants = {name: record.entrants[name].variant for name in errors[1]}
+    assert record.winner == qualifying({name: record.heat(1, name) for name in errors[1]}, variants, run.task)[0]
     assert record.winning_trial.steps == 9 and run.scores == {"validation": record.winning_trial.scores}
     again = nasx.run(toy("regression")[0], config=run.path / "config.yaml", quiet=True)
     assert weights(again) == weights(run)
@@ -72,6 +73,17 @@ def test_a_later_entrant_wins_only_by_more_than_luck():
     task, first = problem(DATA).task, {"diverged": trial(None, []), "plain": trial(0.8, 0.1 * hard)}
     assert standings(first | {"lucky": trial(0.82, 0.1 * hard + 0.05 * luck)}, task) == ["plain", "lucky", "diverged"]
     assert standings(first | {"better": trial(0.82, 0.1 * hard + 0.005 * luck)}, task)[0] == "better"
+
+
+@pytest.mark.parametrize(("accuracy", "nll", "winner"), [(0.81, 0.4, "b"), (0.81, 0.6, "a"), (0.79, 0.4, "a")])
+def test_within_noise_later_settings_win_if_the_likelihood_agrees(accuracy, nll, winner):
+    def trial(accuracy, nll, luck):
+        assessment = Assessment(split="validation", deviations=[luck, -luck])
+        return Trial(settings={}, steps=1, scores={"accuracy": accuracy, "nll": nll}, assessment=assessment)
+
+    results = {"a": trial(0.8, 0.5, 0), "b": trial(accuracy, nll, 0.05)}
+    assert qualifying(results, {"a": "first", "b": "second"}, problem(DATA).task)[0] == winner
+    assert qualifying(results, {"a": "same", "b": "same"}, problem(DATA).task)[0] == "a"
 
 
 def test_settings_that_start_slowly_still_reach_the_last_round():

@@ -20,6 +20,12 @@ def clearly_leads(trial: Trial, other: Trial, task: Task) -> bool:
     return (noise := _noise(trial, other)) is not None and _lead(trial, other, task) > _CLEARLY * noise
 
 
+def leads_on_two_counts(trial: Trial, other: Trial, task: Task) -> bool:
+    """By any margin, in the metric and also in the likelihood, which is the less noisy of the two."""
+    own, others = ((one.scores or {}).get("nll") for one in (trial, other))
+    return own is not None and others is not None and own < others and _lead(trial, other, task) > 0
+
+
 def _lead(trial: Trial, other: Trial, task: Task) -> float:
     return error_of(other.scores, task) - error_of(trial.scores, task)
 

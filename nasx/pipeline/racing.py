@@ -5,7 +5,7 @@ import math
 from nasx.core.errors import NasxError
 from nasx.pipeline.finalists import entrants, entry_of
 from nasx.pipeline.folder import Search, Trial
-from nasx.pipeline.leading import leads
+from nasx.pipeline.leading import leads, leads_on_two_counts
 from nasx.pipeline.steward import Steward
 from nasx.pipeline.trainers import Entry
 from nasx.stages.race import GROWTH
@@ -43,11 +43,17 @@ def qualifying(results: dict[str, Trial], variants: dict[str, str], task: Task) 
 
     A short round favours the settings that regularise least, so it must not be the one to choose among them.
     """
-    overall, places = standings(results, task), dict[str, float]()
-    for variant in set(variants.values()):
-        own = standings({name: trial for name, trial in results.items() if variants[name] == variant}, task)
-        places |= {name: place if results[name].scores else math.inf for place, name in enumerate(own)}
-    return [overall[0], *sorted(overall[1:], key=places.__getitem__)]
+    fields = [
+        standings({name: trial for name, trial in results.items() if variants[name] == variant}, task)
+        for variant in dict.fromkeys(variants.values())
+    ]
+    winner = fields[0][0]
+    for rival, *_ in fields[1:]:
+        if leads(results[rival], results[winner], task) or leads_on_two_counts(results[rival], results[winner], task):
+            winner = rival
+    places = {name: place if results[name].scores else math.inf for own in fields for place, name in enumerate(own)}
+    del places[winner]
+    return [winner, *sorted(places, key=lambda name: (places[name], error_of(results[name].scores, task)))]
 
 
 def standings(results: dict[str, Trial], task: Task) -> list[str]:

@@ -65,7 +65,7 @@ def _sections(record: Record, folder: RunFolder, network: nn.Module) -> Iterator
     if record.rounds:
         timing = (
             "Each round trains from scratch, for three times as long as the one before. "
-            "An entrant beats one above it only by a lead that is unlikely to be luck."
+            "A network beats one above it with the same settings only by a lead that is unlikely to be luck."
         )
         yield "The race", _note(timing) + charts.race_chart(record)
     described = kind_named(architecture["space"]).describe(architecture) if architecture["space"] != "dash" else {}
