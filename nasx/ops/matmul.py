@@ -8,11 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nasx.ops.memory import fresh
+from nasx.ops.memory import chunks, fresh, scratch
 
 _ONEDNN: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
 # Below this many multiplications, oneDNN's set-up costs more than it saves.
 _SMALLEST = 2**20
+_PANEL, _FEWEST_PANELS, _SHORT_SIDE = 512, 4, 128
 
 
 def multiply(a: Tensor, b: Tensor, out: Tensor | None = None, add: bool = False) -> Tensor:
@@ -22,9 +23,32 @@ def multiply(a: Tensor, b: Tensor, out: Tensor | None = None, add: bool = False)
     if len(b) < batch and a.is_contiguous() and out.is_contiguous():
         multiply(a.view(1, -1, a.shape[2]), b, out.view(1, -1, out.shape[2]), add)
         return out
+    if batch == 1 and _suits_panels(b, out):
+        return _in_panels(a, b, out, add)
     a, b = a.expand(batch, -1, -1), b.expand(batch, -1, -1)
     with _through_onednn(a.is_cpu and out.numel() * a.shape[2] >= _SMALLEST and _onednn_is_better()):
         return out.baddbmm_(a, b) if add else torch.bmm(a, b, out=out)
+
+
+def _suits_panels(b: Tensor, out: Tensor) -> bool:
+    count, rest = divmod(b.shape[2], _PANEL)
+    wide = count >= _FEWEST_PANELS and not rest and min(b.shape[1], out.shape[1]) <= _SHORT_SIDE
+    return wide and b.is_cpu and b.stride(2) == out.stride(2) == 1 and _panels_are_better()
+
+
+def _panels_are_better() -> bool:
+    """On AMD cores, MKL's threads can take one short and wide product at half the rate of a batch of narrow ones."""
+    return torch.get_num_threads() > 1 and _is_amd() and not _onednn_is_better()
+
+
+def _in_panels(a: Tensor, b: Tensor, out: Tensor, add: bool) -> Tensor:
+    sources, targets = (matrix[0].unflatten(1, (-1, _PANEL)).transpose(0, 1) for matrix in (b, out))
+    for part in chunks(len(targets), targets[0].nbytes, out.device, torch.get_num_threads()):
+        # torch batches the products only if their results are contiguous.
+        room = scratch("panels", targets[part].shape, out.dtype, out.device)
+        torch.bmm(a.expand(len(room), -1, -1), sources[part], out=room)
+        targets[part].add_(room) if add else targets[part].copy_(room)
+    return out
 
 
 def product(a: Tensor, b: Tensor, remake: Callable[[], Tensor] | None = None) -> Tensor:
@@ -62,6 +86,11 @@ def _packed(matrices: Tensor) -> Tensor:
 
 
 @functools.cache
+def _is_amd() -> bool:
+    return "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
+
+
+@functools.cache
 def _onednn_is_better() -> bool:
     """MKL leaves half of an AMD core's AVX-512 idle, and oneDNN does not.
 
@@ -69,7 +98,7 @@ def _onednn_is_better() -> bool:
     on AMX alone, and an experiment makes sure.
     """
     cpu = torch.cpu.get_capabilities()
-    if "AMD" not in str(cpu.get("cpu_name")) or not cpu.get("avx512_f") or cpu.get("amx_tile"):
+    if not _is_amd() or not cpu.get("avx512_f") or cpu.get("amx_tile"):
         return False
     values = torch.rand(2, 256, 256, dtype=torch.float32, device="cpu", generator=torch.Generator().manual_seed(0))
     with torch.autocast("cpu", enabled=False), _through_onednn(True):
