@@ -148,8 +148,10 @@ def test_class_metrics_agree_with_scikit_learn():
         assert {name: METRICS[name].compute(outcome) for name in expected} == pytest.approx(expected)
 
 
-def test_multilabel_metrics_agree_with_scikit_learn():
-    predicted, y = RANDOM.random((200, 3)), RANDOM.integers(0, 2, (200, 3)).astype(float)
+@pytest.mark.parametrize("digits", [1, 9], ids=["ties", "no ties"])
+def test_multilabel_metrics_agree_with_scikit_learn(digits):
+    predicted = RANDOM.uniform(0.1, 0.9, (200, 3)).round(digits)
+    y = (RANDOM.random((200, 3)) < predicted).astype(float)
     expected = {
         "macro_f1": metrics.f1_score(y, predicted > 0.5, average="macro"),
         "auroc": metrics.roc_auc_score(y, predicted),

@@ -13,6 +13,7 @@ from nasx.core.errors import NasxError, suggest
 from nasx.data.settings import Kind
 from nasx.tasks import published_metrics as published
 from nasx.tasks.outcome import Arrays, Outcome
+from nasx.tasks.ranking import auroc, average_precision
 from nasx.tasks.task import Targets
 
 Finish = Callable[..., float]
@@ -32,15 +33,6 @@ class Metric:
     @property
     def needs_groups(self) -> bool:
         return self.view in (Outcome.grouped_decisions, Outcome.grouped_pair)
-
-
-def _ranking(score: Finish) -> Finish:
-    def mean_over_labels(true: np.ndarray, predicted: np.ndarray) -> float:
-        # A label that is always or never present has no ranking to score.
-        scores = [score(own, guess) for own, guess in zip(true.T, predicted.T, strict=True) if 0 < own.sum() < len(own)]
-        return float(np.mean(scores)) if scores else math.nan
-
-    return mean_over_labels
 
 
 def _per_label(ratio: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> Finish:
@@ -91,7 +83,6 @@ def _accuracy(true: np.ndarray, chosen: np.ndarray) -> float:
 _recall = _per_label(lambda hits, true, chosen: hits / true)
 _f1 = _per_label(lambda hits, true, chosen: 2 * hits / (true + chosen))
 _iou = _per_label(lambda hits, true, chosen: hits / (true + chosen - hits))
-_auroc, _precision = _ranking(metrics.roc_auc_score), _ranking(metrics.average_precision_score)
 _CLASSES: tuple[Targets, ...] = ("categorical",)
 _LABELS: tuple[Targets, ...] = ("categorical", "binary")
 _VALUES: tuple[Targets, ...] = ("continuous",)
@@ -101,8 +92,8 @@ METRICS = {
     "balanced_accuracy": Metric(Outcome.decisions, _recall, True, _CLASSES),
     "macro_f1": Metric(Outcome.decisions, _f1, True, _LABELS),
     "mean_iou": Metric(Outcome.decisions, _iou, True, _LABELS),
-    "auroc": Metric(Outcome.pair, _auroc, True, _LABELS),
-    "average_precision": Metric(Outcome.pair, _precision, True, _LABELS),
+    "auroc": Metric(Outcome.pair, auroc, True, _LABELS),
+    "average_precision": Metric(Outcome.pair, average_precision, True, _LABELS),
     "nll": Metric(Outcome.surprises, np.mean, False, _LABELS),
     "perplexity": Metric(Outcome.surprises, lambda nats: np.exp(nats.mean()), False, _CLASSES),
     "rmse": Metric(Outcome.pair, lambda *pair: np.sqrt(metrics.mean_squared_error(*pair)), False, _VALUES),
@@ -111,14 +102,14 @@ METRICS = {
     "relative_l2": Metric(Outcome.relative_errors, np.mean, False, _VALUES),
     "accuracy_by_group": Metric(Outcome.grouped_decisions, _by_vote(_accuracy), True, _CLASSES),
     "macro_f1_by_group": Metric(Outcome.grouped_decisions, _by_vote(_f1), True, _CLASSES),
-    "average_precision_by_group": Metric(Outcome.grouped_pair, _by_mean_logit(_precision), True, _LABELS),
+    "average_precision_by_group": Metric(Outcome.grouped_pair, _by_mean_logit(average_precision), True, _LABELS),
     "mae8": Metric(published.distance_tiles, published.mae8, False, _VALUES),
     "mae8_published": Metric(published.distance_tiles, published.lopsided_mae8, False, _VALUES),
     "auroc_thresholded": Metric(published.thresholded_pixels, _recall, True, _CLASSES),
     "false_negative_rate_by_batch": Metric(
         published.missed_pixels, published.mean_of_batches(published.miss_rate, 4), False, _CLASSES
     ),
-    "auroc_by_batch": Metric(Outcome.pair, published.mean_of_batches(_auroc, 512), True, _LABELS),
+    "auroc_by_batch": Metric(Outcome.pair, published.mean_of_batches(auroc, 512), True, _LABELS),
     "ecg_f1_by_batch": Metric(
         Outcome.decisions, published.rebalanced(published.mean_of_batches(_f1, 1024)), True, _CLASSES
     ),
