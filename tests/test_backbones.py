@@ -1,5 +1,7 @@
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import nasx
 from nasx.backbones.catalog import parse_backbone
@@ -92,3 +94,12 @@ def test_build_keeps_the_backbones_weight_norm_and_scale():
 def test_a_bad_backbone_is_named(settings, cause):
     with pytest.raises(nasx.NasxError, match=cause):
         make(Signature(3, (8, 8), 2), **settings)
+
+
+@given(
+    st.integers(1, 9), st.integers(2, 40), st.integers(0, 2), st.integers(1, 3), st.integers(0, 1), st.integers(0, 3)
+)
+def test_the_positional_head_fits_any_length_behind_any_front_end(hop, frames, rest, stride, differences, notes):
+    length, front = hop * frames + rest, {"hop": hop if hop > 1 else None, "stride": stride, "differences": differences}
+    network = make(Signature(1 + notes, (length,), 3, notes=notes), name="convnet", width=2, positions=True, **front)
+    assert network(torch.randn(2, 1 + notes, length)).shape == (2, 3)

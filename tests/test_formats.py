@@ -151,6 +151,9 @@ def test_sounds_of_any_rate_depth_and_length_are_read_alike():
     train = read("sounds").train
     assert train.lengths.tolist() == [800, 800, 800, 1600] and train.y.tolist() == list("aabb")
     np.testing.assert_allclose(train.x[:][:, 0, 50:750], np.tile(tone(8000)[50:750], (4, 1)), atol=0.01)
+    wavfile.write("sounds/b/3.wav", 8000, np.empty(0, np.int16))
+    with pytest.raises(NasxError, match=r"3\.wav: it is empty"):
+        read("sounds")
     Path("sounds/a/0.wav").write_bytes(Path("sounds/a/0.wav").read_bytes()[:500])
     with pytest.raises(NasxError, match=r"0\.wav"):
         read("sounds")

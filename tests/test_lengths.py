@@ -1,9 +1,12 @@
 """Sequences of different lengths."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 from exported import assert_exports_match
+from scipy.io import wavfile
 from toys import problem, quick_run
 
 from nasx import NasxError
@@ -32,6 +35,31 @@ def test_a_short_sequence_is_padded_and_a_long_one_squeezed():
     ramp = np.arange(9.0)[None].repeat(2, 0)
     fitted = Preprocess(task)(torch.tensor(padded([ramp[:, 1:4], ramp], 11)).float())
     assert fitted[:, 1:].tolist() == [[[1, 2, 3, 0, 0], [1, 1, 1, 0, 0]], [[0, 2, 4, 6, 8], [1, 1, 1, 1, 1]]]
+
+
+@pytest.mark.parametrize("scaling", ["channel", "sample"])
+def test_a_sequence_is_fitted_alike_however_far_it_is_padded(scaling):
+    preprocess = Preprocess(problem((SEQUENCES, Y), input_scaling=scaling).task)
+    torch.testing.assert_close(*(preprocess(torch.tensor(padded(SEQUENCES[:9], n)).float()) for n in (13, 40)))
+
+
+def test_a_long_sound_keeps_its_loudest_stretch_in_training_and_in_every_export():
+    sounds = [RANDOM.normal(0, 0.01, (1, length)).astype("f4") for length in (*range(1100, 1400, 20), 9000)]
+    sounds[-1][:, 5000:7000] *= 30
+    for index, sound in enumerate(sounds):
+        Path(f"sounds/{index % 2}").mkdir(parents=True, exist_ok=True)
+        wavfile.write(f"sounds/{index % 2}/{index:02}.wav", 8000, sound[0])
+    posed = problem("sounds")
+    (length,) = posed.task.signature.size
+    assert length == 2 * sum(sound.size for sound in sounds) // 16 and "1 of the 16 training sounds" in posed.notes[0]
+    start = np.convolve(np.abs(sounds[-1][0]), np.ones(length), "valid").argmax()
+    np.testing.assert_array_equal(posed.whole.samples.x[-1], sounds[-1][:, start : start + length])
+    assert problem("sounds", length=9000).whole.samples.lengths.max() == 9000
+
+    run = quick_run("sounds", space="none", search={"steps": None}, backbone={"name": "convnet", "hop": 64})
+    whole = padded([*sounds[::2], *sounds[1::2]], 9000)
+    np.testing.assert_allclose(run.predict_proba("sounds"), run.predict_proba(whole), atol=1e-6)
+    assert_exports_match(run, whole)
 
 
 @pytest.mark.parametrize("space", ["dash", "xd"])

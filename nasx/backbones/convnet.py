@@ -46,13 +46,13 @@ class ConvNet(Backbone):
         layers: dict[str, nn.Module] = {}
         if self.hop or self.differences:
             self._require_dims(signature, 1)
+        if self.hop:
+            layers["bands"] = bands = Filterbank(channels, self.hop, signature.notes)
+            channels, size = bands.outputs, (-(-size[0] // self.hop),)
         if self.differences:
             layers["differences"], channels = Differences(channels, self.differences), channels * (1 + self.differences)
         if self.magnitudes:
             layers["magnitudes"], channels = Magnitudes(), 2 * channels
-        if self.hop:
-            layers["bands"] = bands = Filterbank(channels, self.hop)
-            channels, size = bands.outputs, (size[0] // self.hop + 1,)
         stem = conv(dims, channels, self.width, max(self.kernel_size, 2 * self.stride - 1), stride=self.stride)
         layers["stem"], size = self._activated(signature, stem, self.width), tuple(-(-n // self.stride) for n in size)
         if signature.dense:

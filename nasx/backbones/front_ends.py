@@ -32,13 +32,17 @@ class Magnitudes(nn.Module):
 
 
 class Filterbank(nn.Module):
-    """Each channel's log power in bands that widen with frequency, and its local mean, every `hop` steps."""
+    """Each channel's log power in bands that widen with frequency, and its local mean, every `hop` steps.
+
+    The last `notes` channels are no signals, and are only thinned out.
+    """
 
     waves: Tensor
 
-    def __init__(self, channels: int, hop: int) -> None:
+    def __init__(self, channels: int, hop: int, notes: int) -> None:
         super().__init__()
-        self.channels, self.hop, self.outputs = channels, hop, channels * (_BANDS + 1)
+        self.signals, self.hop = channels - notes, hop
+        self.outputs = self.signals * (_BANDS + 1) + notes
         steps = torch.arange(-2 * hop, 2 * hop + 1)
         # Evenly spaced at first and then geometrically, like the mel scale.
         edges = (torch.logspace(0, 1, _BANDS + 2) - 1) / 9 * math.pi
@@ -48,10 +52,11 @@ class Filterbank(nn.Module):
         self.register_buffer(
             "waves", torch.cat([windows * phases.cos(), windows * phases.sin(), windows[:1]])[:, None], persistent=False
         )
-        self.norm = nn.BatchNorm1d(self.outputs, affine=False)
+        self.norm = nn.BatchNorm1d(self.outputs - notes, affine=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        waves = F.conv1d(x.flatten(0, 1).unsqueeze(1), self.waves, None, self.hop, 2 * self.hop).float()
+        signals, notes = x[:, : self.signals], x[:, self.signals :, :: self.hop]
+        waves = F.conv1d(signals.flatten(0, 1).unsqueeze(1), self.waves, None, self.hop, 2 * self.hop).float()
         power = waves[:, :_BANDS].square() + waves[:, _BANDS:-1].square()
         features = torch.cat([(power + 1e-6).log(), waves[:, -1:]], 1)
-        return self.norm(features.unflatten(0, (-1, self.channels)).flatten(1, 2))
+        return torch.cat([self.norm(features.unflatten(0, (-1, self.signals)).flatten(1, 2)), notes], 1)

@@ -12,6 +12,8 @@ class Signature:
     outputs: int
     dense: bool = False
     causal: bool = False
+    notes: int = 0
+    """How many of the last channels only say where a sample ends, or what standardising took from it."""
 
     @property
     def dims(self) -> int:

@@ -64,3 +64,5 @@ class Form(Settings):
     shape: tuple[int, ...] | None = None
     """An image's channels, height and width; or the channels of a sound or of a sequence of letters."""
     rate: int | None = None
+    longest: int | None = None
+    """The most steps that are kept of a sound."""

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.signal import get_window
 from scipy.sparse import csr_array
 
-from nasx.data.formats.media import identity_of, read_sound
+from nasx.data.formats.media import identity_of
+from nasx.data.formats.sounds import read_sound
 from nasx.data.rows import computed
 from nasx.data.samples import Data, Samples
 from nasx.datasets.shelf import NAS_BENCH_360, Shelf

@@ -2,8 +2,10 @@
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from nasx.data.loudness import loudest_start
 from nasx.tasks.scale import Scale
 from nasx.tasks.task import Task, inner_axes
 
@@ -24,7 +26,7 @@ class Preprocess(nn.Module):
             _register(self, task.input_scale, task.signature.dims)
         if task.ragged:
             self.register_buffer("places", torch.arange(task.signature.size[0]).float(), persistent=False)
-            self.last_place = task.signature.size[0] - 1
+            self.length, self.sounds = task.signature.size[0], task.form.rate is not None
         if task.tokens:
             self.register_buffer("vocabulary", torch.tensor(task.labels, dtype=torch.float32)[:, None])
 
@@ -40,9 +42,17 @@ class Preprocess(nn.Module):
         return x if present is None else torch.cat([x * present, present], 1)
 
     def _fitted(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Each sequence by itself, padded or, if too long, squeezed; and which of the steps are its own."""
+        """Each sequence by itself, padded or, if too long, shortened; and which of the steps are its own."""
+        # An export has to be ready for any length.
+        if isinstance(x, Tensor) and not torch.compiler.is_compiling() and x.shape[2] <= self.length:
+            x = F.pad(x, (0, self.length - x.shape[2]), value=torch.nan)
+            return x.nan_to_num(), (~x[:, :1].isnan()).type_as(x)
         last = (~x[:, :1].isnan()).type_as(x).sum(2, keepdim=True) - 1
-        at = torch.minimum(self.places * (last / self.last_place).clamp_min(1), last).expand(-1, x.shape[1], -1)
+        if self.sounds:
+            at = self.places + loudest_start(x, self.length)
+        else:
+            at = self.places * (last / (self.length - 1)).clamp_min(1)
+        at = torch.minimum(at, last).expand(-1, x.shape[1], -1)
         before, after = x.gather(2, at.floor().long()), x.gather(2, at.ceil().long())
         return before + (after - before) * (at - at.floor()), (self.places <= last).type_as(x)
 

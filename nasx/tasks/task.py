@@ -64,13 +64,9 @@ class Task(Settings):
         channels, *size = inner_shape(self.input_shape, self.input_channels)
         outputs = inner_shape(self.target_shape, self.target_channels)[0]
         outputs = len(self.labels) if self.labels else outputs
-        return Signature(
-            outputs if self.tokens else channels * (1 + 2 * self.by_sample) + self.ragged,
-            tuple(size),
-            outputs,
-            self.dense,
-            self.kind == "next_step",
-        )
+        notes = 2 * channels * self.by_sample + self.ragged
+        inputs = outputs if self.tokens else channels + notes
+        return Signature(inputs, tuple(size), outputs, self.dense, self.kind == "next_step", notes)
 
     def check_shape(self, x: Array, name: str) -> None:
         free = self.time_axis

@@ -10,13 +10,11 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
-from scipy.io import wavfile
-from scipy.signal import resample_poly
 
 from nasx.core.errors import NasxError
-from nasx.data.collecting import stacked
 from nasx.data.contents import Contents
 from nasx.data.formats.catalog import unknown_format
+from nasx.data.formats.sounds import sounds
 from nasx.data.rows import LARGEST_SAMPLE, Array, computed
 from nasx.data.settings import Form, TaskSettings
 
@@ -28,12 +26,12 @@ _GREY = ("1", "L", "LA", "I", "I;16", "I;16B", "F")
 
 def read(path: Path, settings: TaskSettings, trained: Form | None, labelled: bool) -> Contents:
     files = media_files(path)
-    sounds = {file.suffix.lower() == ".wav" for file in files}
-    if len(sounds) > 1:
+    are_sounds = {file.suffix.lower() == ".wav" for file in files}
+    if len(are_sounds) > 1:
         raise NasxError(f"{path} holds both images and WAV files. Keep one kind.")
-    if trained is not None and (trained.shape is None or (trained.rate is not None) not in sounds):
+    if trained is not None and (trained.shape is None or (trained.rate is not None) not in are_sounds):
         raise NasxError(f"The training data was not a folder of such files as {path} holds.")
-    x, form = _sounds(files, trained, str(path)) if True in sounds else _images(files, trained, settings)
+    x, form = sounds(files, trained, settings, str(path)) if True in are_sounds else _images(files, trained, settings)
     arrays, names = {"x": x}, [file.relative_to(path if path.is_dir() else path.parent) for file in files]
     if labelled:
         for loose in (name for name in names if len(name.parts) < 2):
@@ -98,31 +96,3 @@ def _images(files: list[Path], trained: Form | None, settings: TaskSettings) -> 
             )
 
     return computed(len(files), pixels, identity_of(files)), Form(shape=shape)
-
-
-def read_sound(file: Path) -> tuple[int, np.ndarray]:
-    """The rate, and (channels, steps) from -1 to 1."""
-    try:
-        with warnings.catch_warnings(record=True, action="always") as complaints:
-            rate, values = wavfile.read(file)
-        if any("EOF" in str(complaint.message) for complaint in complaints or ()):
-            raise ValueError("it is shorter than its header claims")
-    except (ValueError, EOFError, MemoryError, UnboundLocalError, ZeroDivisionError) as error:
-        raise NasxError(f"Cannot read the WAV file {file}: {error}") from None
-    scale = 1 if values.dtype.kind == "f" else 2 ** (8 * values.dtype.itemsize - 1)
-    return rate, np.atleast_2d(values.T.astype(np.float32) / scale - (values.dtype.kind == "u"))
-
-
-def _sounds(files: list[Path], trained: Form | None, name: str) -> tuple[Array, Form]:
-    """All are resampled to the commonest rate. They are mixed to one channel unless all have equally many."""
-    if trained is None:
-        rates, counts = zip(*((rate, len(values)) for rate, values in map(read_sound, files)), strict=True)
-        trained = Form(rate=Counter(rates).most_common(1)[0][0], shape=(counts[0] if len(set(counts)) == 1 else 1,))
-    (channels,), wanted = trained.shape or (), trained.rate
-
-    def sound(file: Path) -> np.ndarray:
-        rate, values = read_sound(file)
-        values = values if len(values) == channels else values.mean(0, keepdims=True).repeat(channels, 0)
-        return values if rate == wanted else resample_poly(values, wanted, rate, axis=1)
-
-    return stacked(map(sound, files), name), trained
