@@ -9,7 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from nasx.ops import engine, memory, products, spectral
-from nasx.ops.aggregated import AggregatedConv
+from nasx.ops.aggregated import AggregatedConv, FixedMixture
 from nasx.ops.geometry import Geometry
 from nasx.ops.layout import channels_last
 from nasx.ops.plain import plain_conv
@@ -168,3 +168,12 @@ def test_a_mixture_is_one_ordinary_convolution(case, normalized):
     reference.assert_same_values_and_gradients(layer(x), expected, [x, *layer.parameters()])
     geometry, weight = layer.summed()
     torch.testing.assert_close(plain_conv(geometry, x.shape[2:], weight, layer.bias)(x), expected)
+
+
+@pytest.mark.parametrize(("dilation", "weights"), [(2, 5 * 5), (15, 2 * 3 * 3)])
+def test_a_fixed_mixture_folds_into_one_convolution_unless_that_would_be_mostly_zeros(dilation, weights):
+    geometry, x = Geometry(2, 3, (3, 3), (1, 1), (1, 2), ((1, 1), (1, 1))), torch.randn(2, 2, 31, 40)
+    layer = FixedMixture(geometry, (31, 40), {(3, 1): 1.0, (3, dilation): 0.4}, causal=False, bias=True)
+    layer.bias.data.normal_()
+    torch.testing.assert_close(layer.folded()(x), layer(x))
+    assert sum(p.numel() for p in layer.folded().parameters()) == 6 * weights + 3

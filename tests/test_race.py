@@ -15,12 +15,16 @@ from sklearn.preprocessing import StandardScaler
 from toys import KINDS, problem, toy, weights
 
 import nasx
+from nasx.core.signature import Signature
+from nasx.ops.aggregated import FixedMixture
+from nasx.ops.geometry import Geometry
 from nasx.pipeline import trainers
 from nasx.pipeline.defaults import defaults_for
 from nasx.pipeline.folder import Trial
 from nasx.pipeline.racing import qualifying, standings
 from nasx.pipeline.request import Request
 from nasx.pipeline.verdict import verdict
+from nasx.report.drawing import layer_rows
 from nasx.spaces.candidates import fitting_candidates
 from nasx.stages.assessment import Assessment
 from nasx.training.augmentation import Augmentation
@@ -112,6 +116,14 @@ def test_any_winner_exports(finalist, name):
     assert "nn.Conv" in assert_exports_match(run, x[:3])
 
 
+def test_the_report_draws_a_sum_of_convolutions_as_one_layer():
+    geometry = Geometry(1, 2, (3,), (1,), (1,), ((1, 1),))
+    layer = FixedMixture(geometry, (100,), {(3, 1): 1.0, (5, 12): 0.5}, causal=False, bias=True)
+    ((_, channels, kernel, taps, field),) = layer_rows(torch.nn.Sequential(layer.folded()), Signature(1, (100,), 2))
+    assert (channels, kernel) == ("2 at 100", "3, dilation 1 + 5, dilation 12")
+    assert taps.count("<circle") == 7 and field.endswith(" 49")
+
+
 def test_the_race_finds_that_search_helps_where_it_does():
     shallow = {"backbone.stages": 1, "backbone.kernel_size": 3, "backbone.width": 16, "race.variants.positional": None}
     lengths = {"search.steps": 60, "race.steps": 80, "train.steps": 150, "race.finalists": ["backbone", "derived"]}
@@ -139,6 +151,7 @@ def test_defaults_follow_the_data_and_the_budget_and_yield_to_the_user():
         and short.width < resolved((1, 40), budget="2h").backbone.width
     )
     assert resolved((1, 1000), **{"backbone.width": 5}).backbone == long.changed(width=5)
+    assert [resolved((1, *size)).backbone.stride for size in ((16, 52), (40, 100), (100, 100))] == [1, 2, 3]
     assert short.magnitudes and not short.differences and long.stages == 4
     Path("mine.yaml").write_text("kind: dash\nkernel_sizes: [5]\ndilations: [2]")
     own = resolved(

@@ -74,10 +74,7 @@ class AggregatedConv(EngineLayer):
     @torch.no_grad()
     def summed(self) -> tuple[Geometry, Tensor]:
         """The one ordinary convolution that the mixture is, and its weight."""
-        first, axes = self.kernels[0], []
-        for dim in range(first.dims):
-            every = sorted({offset for kernel in self.kernels for offset in kernel.offsets[dim]})
-            axes.append(range(every[0], every[-1] + 1, math.gcd(*(offset - every[0] for offset in every)) or 1))
+        first, axes = self.kernels[0], self._grid()
         weight = self.weight.new_zeros(*map(len, axes), *self.weight.shape[1:])
         taps = (tap for kernel in self.kernels for tap in itertools.product(*kernel.offsets))
         for tap, row in zip(taps, self.weight * self.scales()[:, None, None], strict=True):
@@ -91,12 +88,17 @@ class AggregatedConv(EngineLayer):
         )
         return geometry, weight.movedim((-2, -1), (0, 1))
 
+    def _grid(self) -> list[range]:
+        """For each axis, the fewest evenly spaced offsets that include those of every candidate."""
+        axes = (sorted({*itertools.chain(*own)}) for own in zip(*(k.offsets for k in self.kernels), strict=True))
+        return [range(every[0], every[-1] + 1, math.gcd(*(at - every[0] for at in every)) or 1) for every in axes]
+
     def extra_repr(self) -> str:
         return f"{self.in_channels}, {self.out_channels}, stride={self.stride}, groups={self.groups}"
 
 
 class FixedMixture(AggregatedConv):
-    """A few candidates with shares that no longer change. For inference it is one convolution."""
+    """A few candidates with shares that no longer change. For inference it is made of plain convolutions."""
 
     def __init__(
         self,
@@ -111,8 +113,28 @@ class FixedMixture(AggregatedConv):
         self.choice.value.requires_grad_(False).copy_(torch.tensor(list(shares.values())))
 
     def folded(self) -> nn.Module:
-        geometry, weight = self.summed()
-        return plain_conv(geometry, self.size, weight, self.bias)
+        """One convolution, unless dilations that differ would leave most of its kernel zero."""
+        if math.prod(map(len, self._grid())) <= 2 * sum(self.tap_counts):
+            geometry, weight = self.summed()
+            return plain_conv(geometry, self.size, weight, self.bias)
+        scales = self.scales().split(self.tap_counts)
+        layers = [
+            plain_conv(kernel, self.size, self.weight_of(index) * scales[index][0], None if index else self.bias)
+            for index, kernel in enumerate(self.kernels)
+        ]
+        return ConvSum(layers, self.kernels)
+
+
+class ConvSum(nn.Module):
+    """Plain convolutions of one input, added up. `kernels` are their geometries, with any padding before them."""
+
+    def __init__(self, layers: Sequence[nn.Module], kernels: Sequence[Geometry]) -> None:
+        super().__init__()
+        self.terms, self.kernels = nn.ModuleList(layers), kernels
+
+    def forward(self, x: Tensor) -> Tensor:
+        first, *others = (term(x) for term in self.terms)
+        return sum(others, first)
 
 
 def _label(value: PerAxis) -> str:

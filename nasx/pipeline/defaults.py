@@ -88,9 +88,11 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     usual = longest if lengths is None else max(int(np.median(lengths)), longest // 3)
     if dims == 1 and (hop := _hop(usual, task.form.rate)):
         backbone["hop"] = hop
-        length = longest // backbone["hop"] + 1
+        length = math.ceil(longest / hop)
     else:
-        stride = math.ceil(usual / {1: 384, 2: 48, 3: 24}[dims])
+        # The cost goes by the positions, so an oblong input is strided as a square one with as many would be.
+        side = usual if dims == 1 else round(math.prod(size) ** (1 / dims))
+        stride = math.ceil(side / {1: 384, 2: 48, 3: 24}[dims])
         # Signals often have an even period, of which an even stride would only ever see one phase.
         backbone["stride"] = min(stride | (dims == 1 and stride > 2), max(1, min(size) // 4))
         length = math.ceil(longest / backbone["stride"])

@@ -32,7 +32,7 @@ class Candidate(Settings):
 
 
 class Kernel(Settings):
-    """One layer of a DASH architecture. With `others`, it is a sum of several kernels that folds into one."""
+    """One layer of a DASH architecture. With `others`, it is a sum of several kernels."""
 
     kernel_size: PositiveInt | Sizes
     dilation: PositiveInt | Sizes = 1
