@@ -37,6 +37,12 @@ def test_a_short_sequence_is_padded_and_a_long_one_squeezed():
     assert fitted[:, 1:].tolist() == [[[1, 2, 3, 0, 0], [1, 1, 1, 0, 0]], [[0, 2, 4, 6, 8], [1, 1, 1, 1, 1]]]
 
 
+def test_one_far_longer_sequence_does_not_set_the_length():
+    posed = problem(([*SEQUENCES[1:], RANDOM.standard_normal((2, 5000))], Y))
+    assert posed.task.signature.size == (60,) and "1 of the 48 training sequences are squeezed" in posed.notes[0]
+    assert not problem((SEQUENCES, Y)).notes
+
+
 @pytest.mark.parametrize("scaling", ["channel", "sample"])
 def test_a_sequence_is_fitted_alike_however_far_it_is_padded(scaling):
     preprocess = Preprocess(problem((SEQUENCES, Y), input_scaling=scaling).task)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import problem
+from toys import QUICK_ARGUMENTS, problem
 
 from nasx import NasxError
 from nasx.data.formats import tables
@@ -121,3 +121,41 @@ def test_what_is_wrong_or_ambiguous_is_named(rows, cause):
 def test_another_encoding_is_named(encoding):
     with pytest.raises(NasxError, match="not UTF-8"):
         read(save(changed(4, 6, "кот", cells("words")), encoding=encoding))
+
+
+def with_column(name, values):
+    return [[cell, *row] for cell, row in zip([name, *map(str, values)], cells(), strict=True)]
+
+
+@pytest.mark.parametrize("name", ["patient_id", "Subject ID", "participantId", "Speaker"])
+def test_whose_sample_it_is_makes_the_groups_and_is_never_an_input(name):
+    save(with_column(name, np.arange(30) // 6))
+    assert problem("data.csv").split_method == "by group (1 of 5 held out)"
+    assert (read("data.csv").x == X).all() and (read("data.csv", groups=False).x == X).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_input"),
+    [
+        ("No.", range(101, 131), False),
+        ("trial_id", range(0, 90, 3), False),
+        ("imageID", range(0, 90, 3), False),
+        ("lipid", range(0, 90, 3), True),
+    ],
+)
+def test_row_numbers_and_ids_are_left_out(name, values, is_input):
+    assert read(save(with_column(name, values))).x.shape[1] == 6 + is_input
+
+
+def test_a_target_that_is_called_group_is_no_group():
+    y = np.arange(30) % 3
+    for source in (save(changed(0, 6, "Group")), {"x": X, "group": y}):
+        assert problem(source, y="group").split_method == "stratified"
+    with pytest.raises(NasxError, match="share no class"):
+        problem({"x": X, "y": y, "patient_ids": y})
+
+
+def test_the_run_says_what_became_of_the_columns(cli):
+    rows = [[str(n or "row"), *row] for n, row in enumerate(with_column("user_id", np.arange(30) // 6))]
+    _, output, _ = cli("run", save(rows), *QUICK_ARGUMENTS)
+    assert "targets 'Label'; groups 'user_id'; left out 'row'" in output

@@ -1,9 +1,11 @@
 """The one exception for problems that the user can fix."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from types import ModuleType
+
+_MOST_LISTED = 8
 
 
 class NasxError(ValueError):
@@ -15,6 +17,10 @@ def suggest(name: str, known: Iterable[str]) -> str:
     known = sorted(known)
     close = get_close_matches(name, known, n=1)
     return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}."
+
+
+def listed(items: Sequence[object]) -> str:
+    return ", ".join(map(repr, items[:_MOST_LISTED])) + ", ..." * (len(items) > _MOST_LISTED)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -34,10 +34,15 @@ def load_plain(file: IO[bytes]) -> Any:
     return _PlainData(file, encoding="latin-1").load()
 
 
+def npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape, whether it is in Fortran order, and the type."""
+    return (npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0)(file)
+
+
 def load_plain_npy(file: IO[bytes]) -> np.ndarray:
     """An .npy file, which for an array of objects is a header and a pickle."""
-    start, version = file.tell(), npy.read_magic(file)
-    if (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(file)[2].hasobject:
+    start = file.tell()
+    if npy_header(file)[2].hasobject:
         return load_plain(file)
     file.seek(start)
     return npy.read_array(file)

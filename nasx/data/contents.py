@@ -14,7 +14,8 @@ from nasx.data.samples import Samples, as_array
 from nasx.data.settings import Channels, Form, Kind, TaskSettings
 
 SPLITS = {"train": ("train", ""), "validation": ("validation", "valid", "val"), "test": ("test",)}
-GROUP_NAMES = ("groups", "group", "patient", "patients", "subject", "subjects", "record", "records")
+_GROUPS = ("group", "patient", "subject", "participant", "person", "speaker", "user", "record")
+GROUP_NAMES = tuple(name + ending for name in _GROUPS for ending in ("s", "_ids", "_id", ""))
 TARGET_NAMES = ("y", "label", "labels", "target", "targets", "class")
 _INPUT_NAMES = ("x", "data")
 
@@ -36,6 +37,13 @@ class Contents:
 def spelling(name: Any) -> str:
     """Names match whatever their letter case and separators."""
     return re.sub(r"[\s_/.-]", "", str(name).casefold())
+
+
+def group_names(settings: TaskSettings) -> tuple[str, ...]:
+    """What the groups may be called. Targets are no groups, even if they are called `group` or `speaker`."""
+    if settings.groups is None:
+        return tuple(name for name in GROUP_NAMES if spelling(name) != spelling(settings.y))
+    return () if settings.groups is False else (str(settings.groups),)
 
 
 class Finder:
@@ -68,8 +76,7 @@ class Finder:
         elif y is None and not self.next_step:
             key = "_".join(filter(None, (str(self.settings.y), found[1])))
             raise self.missing(key, "task.y", " To predict x itself, set task.kind=next_step.")
-        wanted = self.settings.groups
-        groups = None if wanted is False else self._companion(GROUP_NAMES if wanted is None else (str(wanted),), splits)
+        wanted, groups = self.settings.groups, self._companion(group_names(self.settings), splits)
         if groups is None and wanted and grouped:
             raise self.missing(f"{wanted} or {wanted}_train", "task.groups")
         return Samples(inputs.name, inputs.x, y, None if groups is None else groups[:], inputs.lengths)

@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from nasx.core.errors import listed
+from nasx.data.settings import Form
 from nasx.pipeline.config import Config
 from nasx.pipeline.folder import Record
 from nasx.pipeline.plan import Allotment
@@ -16,8 +18,6 @@ from nasx.spaces.catalog import kind_named
 from nasx.spaces.space import Architecture
 from nasx.stages.workbench import Workbench
 from nasx.tasks.task import inner_shape
-
-_SHOWN_LABELS = 8
 
 
 def show_rows(console: Console, title: str, rows: Mapping[str, str]) -> None:
@@ -31,16 +31,17 @@ def show_rows(console: Console, title: str, rows: Mapping[str, str]) -> None:
 def show_task(console: Console, config: Config, bench: Workbench) -> None:
     problem, task = bench.problem, bench.problem.task
     signature, labels = task.signature, task.labels or ()
-    names = ", ".join(map(repr, labels[:_SHOWN_LABELS])) + ", ..." * (len(labels) > _SHOWN_LABELS)
     test = f"{len(problem.test):,} test" if problem.test else "no test data"
     space = getattr(config.space, "wiring", config.space.kind)
     size = " x ".join(map(str, signature.size))
     if (lengths := problem.whole.samples.lengths) is not None:
         size = f"{lengths.min()} to {lengths.max()}"
+    outputs = f"{len(labels)}: {listed(labels)}" if labels else f"{signature.outputs} {task.targets}"
     rows = {
         "kind": task.kind,
+        **_columns(task.form),
         "inputs": f"{signature.dims}D, size {size}, channels {inner_shape(task.input_shape, task.input_channels)[0]}",
-        **({"classes": f"{len(labels)}: {names}"} if labels else {"outputs": f"{signature.outputs} {task.targets}"}),
+        "classes" if labels else "outputs": outputs,
         "metric": task.metric,
         "split": f"{len(problem.train):,} train, {len(problem.validation):,} validation {problem.split_method}, {test}",
         "model": f"space {space} on {config.backbone.name}, batches of {bench.batch_size}",
@@ -49,6 +50,15 @@ def show_task(console: Console, config: Config, bench: Workbench) -> None:
     show_rows(console, "Task", rows)
     for note in problem.notes:
         console.print(Text(f"Note: {note}", "yellow"))
+
+
+def _columns(form: Form) -> dict[str, str]:
+    """What became of a table's columns that are not inputs."""
+    names, group = form.names or range(form.width or 0), () if form.group is None else (form.group,)
+    unused = sorted({*range(len(names))} - {*(form.inputs or ()), *form.targets, *group})
+    roles = {"targets": form.targets, "groups": group, "left out": unused}
+    said = (f"{role} {listed([names[i] for i in places])}" for role, places in roles.items() if places)
+    return {"columns": text} if (text := "; ".join(said)) else {}
 
 
 def show_cost(console: Console, stage: str, allotment: Allotment, first: bool) -> None:

@@ -55,9 +55,7 @@ def infer_task(data: Data, channels: Channels, settings: TaskSettings) -> Task:
             raise NasxError(
                 f"{samples.name} has different lengths, which a {len(size)}D {kind} task cannot use. Pad them."
             )
-        shape[length_axis(channels) - 1] = settings.length or max(
-            2, size[0] if samples.lengths is None else int(samples.lengths.max())
-        )
+        shape[length_axis(channels) - 1] = settings.length or _fitting_length(samples.lengths)
     _check_all_apply(settings, kind, targets, ragged)
     return Task(
         kind=kind,
@@ -76,6 +74,12 @@ def infer_task(data: Data, channels: Channels, settings: TaskSettings) -> Task:
         ignore=settings.ignore,
         form=data.form,
     )
+
+
+def _fitting_length(lengths: np.ndarray | None) -> int:
+    """The longest, unless a few are far longer than the rest, all of which would be padded and strided for them."""
+    assert lengths is not None
+    return max(2, int(min(lengths.max(), 3 * np.quantile(lengths, 0.95, method="lower"))))
 
 
 def _labels(y: Array, settings: TaskSettings) -> list[Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nasx.core.errors import NasxError
+from nasx.core.errors import NasxError, listed
 from nasx.data.padding import with_lengths
 from nasx.data.samples import Data, Samples
 from nasx.data.settings import Loss, TaskSettings
@@ -135,18 +135,19 @@ def _unvalidated(task: Task, validation: Samples) -> list[str]:
     if task.kind != "classification" or not task.labels or validation.y is None:
         return []
     absent = sorted(set(task.labels) - set(validation.y[:].ravel().tolist()))
-    names = ", ".join(map(repr, absent[:8])) + ", ..." * (len(absent) > 8)
-    return [f"These classes have too few samples or groups to be in the validation data: {names}."] if absent else []
+    note = f"These classes have too few samples or groups to be in the validation data: {listed(absent)}."
+    return [note] if absent else []
 
 
 def _shortened(task: Task, given: Samples) -> list[str]:
-    longest, rate = task.form.longest, task.form.rate
-    if not longest or not rate or given.lengths is None or not (count := (given.lengths == longest).sum()):
+    if not task.ragged or given.lengths is None:
         return []
-    return [
-        f"{count:,} of the {len(given):,} training sounds are cut to their loudest {longest / rate:.3g} s. "
-        f"To keep more, raise task.length from {longest}."
-    ]
+    (length,), rate = task.signature.size, task.form.rate
+    # Some sounds were cut as they were read.
+    count = ((given.lengths > length) | (given.lengths == task.form.longest)).sum()
+    fate = f"sounds are cut to their loudest {length / rate:.3g} s" if rate else "sequences are squeezed"
+    note = f"{count:,} of the {len(given):,} training {fate}. To keep more, raise task.length from {length}."
+    return [note] if count else []
 
 
 def _check_groups(task: Task, samples: Samples) -> None:

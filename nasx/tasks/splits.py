@@ -23,6 +23,11 @@ def carve(task: Task, samples: Samples, fraction: float | None, seed: int) -> tu
     groups = None if samples.groups is None else np.unique(samples.groups, axis=0, return_inverse=True)[1].ravel()
     if groups is not None and groups.max() + 1 < len(samples):
         held = _by_group(groups, strata, fraction, random)
+        if task.kind == "classification" and not np.isin(strata[held], strata[~held]).any():
+            raise NasxError(
+                f"The groups in {samples.name} share no class, so a held-out group could never be classified. "
+                "task.groups=false ignores the groups."
+            )
         method = f"by group ({len(np.unique(groups[held]))} of {groups.max() + 1} held out)"
     else:
         held, method = _stratified(strata, fraction, random), "stratified" if strata.any() else "at random"

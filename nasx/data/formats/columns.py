@@ -1,5 +1,7 @@
 """Which columns of a table are its inputs, its targets and its groups."""
 
+import re
+from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,10 @@ from nasx.data.contents import GROUP_NAMES, TARGET_NAMES, spelling
 from nasx.data.formats.dialect import MISSING, is_number
 from nasx.data.settings import Column, Form, TaskSettings
 
-_ROW_NAMES = ("", "id", "index", "unnamed:0", "name", "file", "filename", "sample", "sampleid", "indexlevel0")
+_ROW_NAMES = ("index", "unnamed:0", "name", "file", "filename", "sample", "sampleid", "indexlevel0")
+_NO_INPUTS = {*_ROW_NAMES, *map(spelling, GROUP_NAMES)}
+# As in id, "Trial ID" and imageId, but not in lipid.
+_ENDS_IN_ID = re.compile(r"(?i:(^|[\W_])ids?)$|[a-z]I[Dd]$")
 
 
 class Head:
@@ -26,16 +31,10 @@ class Head:
     def form(self) -> Form:
         """For the training data."""
         settings = self.settings
-        group = (
-            None
-            if settings.groups is False
-            else self._named(GROUP_NAMES)
-            if settings.groups is None
-            else self._place(settings.groups, "task.groups")
-        )
         dropped = {self._place(column, "task.drop") for column in settings.drop}
         given = settings.y if isinstance(settings.y, tuple) else (settings.y,) * settings.differs("y")
         targets = tuple(self._place(column, "task.y") for column in given)
+        group = self._group(targets)
         rest = [i for i in range(len(self.columns)) if i not in {group, *dropped, *targets} and not self._is_filler(i)]
         if not targets and settings.kind != "next_step":
             targets = (self._target(rest),)
@@ -63,6 +62,11 @@ class Head:
     def describe(self, place: int) -> str:
         return f"column {self.names[place]!r}" if self.names else f"column {place} (counting from 0)"
 
+    def _group(self, targets: tuple[int, ...]) -> int | None:
+        if (wanted := self.settings.groups) is None:
+            return self._named(GROUP_NAMES, but=targets)
+        return None if wanted is False else self._place(wanted, "task.groups")
+
     def _place(self, column: Column, setting: str) -> int:
         if (place := self._named((str(column),))) is not None and (isinstance(column, str) or not self._fits(column)):
             return place
@@ -75,10 +79,11 @@ class Head:
     def _fits(self, place: int) -> bool:
         return -len(self.columns) <= place < len(self.columns)
 
-    def _named(self, names: tuple[str, ...]) -> int | None:
+    def _named(self, names: tuple[str, ...], but: Container[int] = ()) -> int | None:
         if self.names and len(names) == 1 and self.names.count(names[0]) == 1:
             return self.names.index(names[0])
-        found = [i for i, name in enumerate(self.names or ()) if spelling(name) in map(spelling, names)]
+        spellings = set(map(spelling, names))
+        found = [i for i, name in enumerate(self.names or ()) if spelling(name) in spellings and i not in but]
         if len(found) > 1:
             raise NasxError(
                 f"{self.path} has both {self.describe(found[0])} and {self.describe(found[1])}. "
@@ -87,14 +92,14 @@ class Head:
         return found[0] if found else None
 
     def _is_filler(self, place: int) -> bool:
-        """Row numbers and names would let a network tell the classes of a sorted file apart."""
+        """Row numbers, names and IDs would let a network tell the classes of a sorted file apart."""
         cells = self.columns[place]
-        if self.names:
-            return spelling(self.names[place]) in _ROW_NAMES and (
-                bool(self.names[place]) or place == 0 or not any(cells)
-            )
-        counts = len(cells) >= 8 and any(cells == tuple(map(str, range(n, n + len(cells)))) for n in (0, 1))
-        return (place == 0 and counts) or (place == len(self.columns) - 1 and not any(cells))
+        if not self.names:
+            return (place == 0 and _counts_rows(cells)) or (place == len(self.columns) - 1 and not any(cells))
+        if not (name := spelling(self.names[place])):
+            return place == 0 or not any(cells)
+        counts = place == 0 and name not in TARGET_NAMES and _counts_rows(cells)
+        return counts or name in _NO_INPUTS or bool(_ENDS_IN_ID.search(self.names[place]))
 
     def _target(self, places: list[int]) -> int:
         if (named := self._named(TARGET_NAMES)) in places:
@@ -111,6 +116,12 @@ class Head:
         )
 
 
+def _counts_rows(cells: tuple[str, ...]) -> bool:
+    if len(cells) < 8 or not all(cell.isdecimal() for cell in cells):
+        return False
+    return len({int(cell) - row for row, cell in enumerate(cells)}) == 1
+
+
 def _is_numeric(cells: tuple[str, ...]) -> bool:
     """Mostly so: a stray word is reported later, with its row."""
     present = [cell for cell in cells if cell not in MISSING]
@@ -125,11 +136,8 @@ def _is_whole(cells: tuple[str, ...]) -> bool:
 
 def _looks_like_header(rows: list[list[str]], settings: TaskSettings) -> bool:
     first, columns = rows[0], list(zip(*rows[1:], strict=True))
-    known = {
-        *TARGET_NAMES,
-        *GROUP_NAMES,
-        *(spelling(name) for name in (settings.y, settings.groups) if isinstance(name, str)),
-    }
+    names = *TARGET_NAMES, *GROUP_NAMES, settings.y, settings.groups
+    known = {spelling(name) for name in names if isinstance(name, str)}
     pairs = list(zip(first, columns, strict=False))
     if any(spelling(cell) in known and cell not in below for cell, below in pairs):
         return True

@@ -9,7 +9,7 @@ import numpy as np
 
 from nasx.core.errors import NasxError
 from nasx.data.collecting import Sequences, stacked
-from nasx.data.contents import GROUP_NAMES, TARGET_NAMES, Contents
+from nasx.data.contents import TARGET_NAMES, Contents, group_names
 from nasx.data.formats.text import open_text, parse_labels
 from nasx.data.rows import Array, mapped
 from nasx.data.settings import Form, TaskSettings
@@ -31,8 +31,8 @@ def read(path: Path, settings: TaskSettings, form: Form | None, labelled: bool) 
     if labelled and settings.kind != "next_step":
         labels = _field(headers, (str(settings.y),) if settings.differs("y") else TARGET_NAMES, path, "task.y")
         arrays["y"] = parse_labels(labels, str(path), as_text=bool(form and form.text_labels))
-        named = GROUP_NAMES if settings.groups is None else (str(settings.groups),)
-        if form is None and (settings.groups or (settings.groups is None and _pattern(named).search(headers[0]))):
+        named = group_names(settings)
+        if form is None and named and (settings.groups or _pattern(named).search(headers[0])):
             arrays["groups"] = np.array(_field(headers, named, path, "task.groups"))
     text = "y" in arrays and arrays["y"].dtype.kind == "U"
     return Contents(arrays, None, "first", Form(shape=(len(alphabet),), text_labels=text), resolved=True)

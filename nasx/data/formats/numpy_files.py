@@ -12,8 +12,9 @@ from numpy.lib import format as npy
 
 from nasx.core.errors import NasxError
 from nasx.core.machine import memory_limit
+from nasx.core.unpickling import npy_header
 from nasx.data.collecting import collected
-from nasx.data.contents import GROUP_NAMES, TARGET_NAMES, Contents
+from nasx.data.contents import TARGET_NAMES, Contents, group_names
 from nasx.data.rows import Array, Rows, check_limits, held, in_file, spans
 from nasx.data.settings import Form, TaskSettings
 
@@ -33,7 +34,7 @@ def read(path: Path, settings: TaskSettings, form: Form | None, labelled: bool) 
                 {name.removesuffix(".npy"): partial(read_member, path, name) for name in archive.namelist()}
             )
     arrays = {"x": partial(read_npy, path)}
-    for role, usual in (("y", TARGET_NAMES), ("groups", GROUP_NAMES), ("lengths", ("lengths",))):
+    for role, usual in (("y", TARGET_NAMES), ("groups", group_names(settings)), ("lengths", ("lengths",))):
         wanted = getattr(settings, role, None)
         if (labelled or role == "lengths") and wanted is not False:
             if file := _companion(path, usual if wanted in (None, "y") else (str(wanted),), first=form is None):
@@ -90,8 +91,7 @@ def read_member(path: Path, member: str) -> Array:
 
 
 def _header(file: IO[bytes], size: int, name: str) -> tuple[tuple[int, ...], bool, Any]:
-    version = npy.read_magic(file)
-    shape, fortran, dtype = (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(file)
+    shape, fortran, dtype = npy_header(file)
     if dtype.hasobject:
         raise NasxError(f"{name} holds Python objects, which could run code. Save numbers, or text as str.")
     check_limits(shape, name)
