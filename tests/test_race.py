@@ -172,6 +172,14 @@ def test_short_sounds_become_frequency_bands():
     assert run.record.backbone["hop"] == 64 and run.predict("sounds").tolist() == ["0"] * 8 + ["1"] * 8
 
 
+@pytest.mark.parametrize("length", [800, 4200])
+def test_long_sequences_of_letters_are_pooled_and_never_become_bands(length):
+    x = np.eye(4, dtype=bool)[np.random.default_rng(0).integers(4, size=(16, length))].swapaxes(1, 2)
+    run = raced((x, np.arange(16) % 2), race={"finalists": ["derived"]})
+    backbone = run.record.backbone
+    assert backbone["pool"] > 1 == backbone["stride"] and not backbone["hop"] and run.predict(x).shape == (16,)
+
+
 def test_candidates_follow_each_axis():
     def reach(size):
         return np.max(

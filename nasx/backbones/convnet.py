@@ -14,6 +14,8 @@ from nasx.core.signature import Signature
 
 # An axis that is this short is halved no further.
 SHORTEST = 6
+# A short pattern occurs in every wide pool by chance, so the first kernel grows with the pool, up to this.
+_LONGEST_MOTIF = 11
 
 
 class ConvNet(Backbone):
@@ -26,6 +28,8 @@ class ConvNet(Backbone):
     kernel_size: PositiveInt = 3
     stride: PositiveInt = 1
     """Of the first convolution."""
+    pool: PositiveInt = 1
+    """Max pooling after the first convolution."""
     hop: PositiveInt | None = None
     """If set, a signal first becomes the log power of frequency bands, every this many steps."""
     differences: NonNegativeInt = 0
@@ -40,8 +44,8 @@ class ConvNet(Backbone):
     def layers(self, signature: Signature) -> nn.Module:
         if signature.causal:
             raise NasxError("The backbone convnet looks both ways in time. For a next_step task, use backbone=tcn.")
-        if signature.dense and (self.stride > 1 or self.hop or self.positions):
-            raise NasxError("A dense task can use none of backbone.stride, backbone.hop and backbone.positions.")
+        if signature.dense and (self.stride * self.pool > 1 or self.hop or self.positions):
+            raise NasxError("A dense task can use none of the backbone's stride, pool, hop and positions.")
         dims, channels, size = signature.dims, signature.channels, signature.size
         layers: dict[str, nn.Module] = {}
         if self.hop or self.differences:
@@ -53,8 +57,11 @@ class ConvNet(Backbone):
             layers["differences"], channels = Differences(channels, self.differences), channels * (1 + self.differences)
         if self.magnitudes:
             layers["magnitudes"], channels = Magnitudes(), 2 * channels
-        stem = conv(dims, channels, self.width, max(self.kernel_size, 2 * self.stride - 1), stride=self.stride)
+        reach = max(self.kernel_size, 2 * self.stride - 1, min(2 * self.pool - 1, _LONGEST_MOTIF))
+        stem = conv(dims, channels, self.width, reach, stride=self.stride)
         layers["stem"], size = self._activated(signature, stem, self.width), tuple(-(-n // self.stride) for n in size)
+        if self.pool > 1:
+            layers["pool"], size = MAX_POOLS[dims](self.pool, ceil_mode=True), tuple(-(-n // self.pool) for n in size)
         if signature.dense:
             return chain(
                 **layers,

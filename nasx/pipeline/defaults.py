@@ -86,7 +86,9 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     longest, backbone = max(size), dict[str, Any](name="convnet", dropout=0.1 * classes)
     # Most of what pads short sequences to the longest is no reason to stride.
     usual = longest if lengths is None else max(int(np.median(lengths)), longest // 3)
-    if dims == 1 and (hop := _hop(usual, task.form.rate)):
+    # One-hot letters have motifs, which bands would blur and a stride would catch only in some places.
+    letters = dims == 1 and task.input_scale is None
+    if dims == 1 and not letters and (hop := _hop(usual, task.form.rate)):
         backbone["hop"] = hop
         length = math.ceil(longest / hop)
     else:
@@ -94,8 +96,8 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
         side = usual if dims == 1 else round(math.prod(size) ** (1 / dims))
         stride = math.ceil(side / {1: 384, 2: 48, 3: 24}[dims])
         # Signals often have an even period, of which an even stride would only ever see one phase.
-        backbone["stride"] = min(stride | (dims == 1 and stride > 2), max(1, min(size) // 4))
-        length = math.ceil(longest / backbone["stride"])
+        stride = min(stride | (dims == 1 and stride > 2), max(1, min(size) // 4))
+        backbone["pool" if letters else "stride"], length = stride, math.ceil(longest / stride)
     if dims == 1:
         # With few samples, a network that sees each one whole learns it by heart.
         stages = min(1 + _halvings(length, 16), max(4, round(math.log2(samples)) - 5))
