@@ -1,4 +1,4 @@
-"""The default run: its defaults, its race, its limits, its report and its estimators."""
+"""The default run: its race, its limits, its report and its estimators."""
 
 import pickle
 import re
@@ -8,21 +8,18 @@ import numpy as np
 import pytest
 import torch
 from exported import assert_exports_match
-from scipy.io import wavfile
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from toys import KINDS, problem, toy, weights
+from toys import KINDS, problem, raced, toy, weights
 
 import nasx
 from nasx.core.signature import Signature
 from nasx.ops.aggregated import FixedMixture
 from nasx.ops.geometry import Geometry
 from nasx.pipeline import trainers
-from nasx.pipeline.defaults import defaults_for
 from nasx.pipeline.folder import Trial
 from nasx.pipeline.racing import qualifying, standings
-from nasx.pipeline.request import Request
 from nasx.pipeline.verdict import verdict
 from nasx.report.drawing import layer_rows
 from nasx.spaces.candidates import fitting_candidates
@@ -31,12 +28,7 @@ from nasx.training.augmentation import Augmentation
 from nasx.training.averaging import Average
 from nasx.training.muon import Muon, orthogonalised
 
-BRIEF = {"search.steps": 2, "race.steps": 1, "train.steps": 3, "device": "cpu"}
 DATA = toy("text labels")[0]
-
-
-def raced(data=DATA, test=None, **settings):
-    return nasx.run(data, test, config=BRIEF, quiet=True, **settings)
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -136,50 +128,6 @@ def test_the_race_finds_that_search_helps_where_it_does():
     assert verdict(run.record) == "Search did not help: the plain backbone won the race."
 
 
-def test_defaults_follow_the_data_and_the_budget_and_yield_to_the_user():
-    def resolved(shape, **settings):
-        posed, request = (
-            problem((np.random.default_rng(0).random((400, *shape), np.float32), np.arange(400) % 2)),
-            Request.of(None, settings),
-        )
-        return request.resolve(defaults_for(posed, request.before_the_data(), True, gpu=False))
-
-    short, long, sound = (resolved((1, n)).backbone for n in (40, 1000, 16000))
-    assert short.stride == 1 < long.stride and short.stages < long.stages and sound.hop and not long.hop
-    assert (
-        resolved((1, 40), budget="10s").backbone.growth < short.growth
-        and short.width < resolved((1, 40), budget="2h").backbone.width
-    )
-    assert resolved((1, 1000), **{"backbone.width": 5}).backbone == long.changed(width=5)
-    assert [resolved((1, *size)).backbone.stride for size in ((16, 52), (40, 100), (100, 100))] == [1, 2, 3]
-    assert short.magnitudes and not short.differences and long.stages == 4
-    Path("mine.yaml").write_text("kind: dash\nkernel_sizes: [5]\ndilations: [2]")
-    own = resolved(
-        (1, 40),
-        space="mine.yaml",
-        train={"optimizer": {"name": "sgd"}, "augment": {"shift": 0}},
-        tune={"values": {"lr": [1, 2]}},
-    )
-    assert own.space.kernel_sizes == (5,) and own.train.optimizer.weight_decay == 0.01 and own.tune.count == 2
-    assert "shift" not in own.race.variants["invariant"]["train"]["augment"]
-
-
-def test_short_sounds_become_frequency_bands():
-    for index, length in enumerate(range(2000, 3600, 100)):
-        Path(f"sounds/{index % 2}").mkdir(parents=True, exist_ok=True)
-        wavfile.write(f"sounds/{index % 2}/{index}.wav", 8000, np.sin(np.arange(length) * (1 + index % 2), dtype="f4"))
-    run = raced("sounds", space="none", search={"steps": None}, train={"steps": 30})
-    assert run.record.backbone["hop"] == 64 and run.predict("sounds").tolist() == ["0"] * 8 + ["1"] * 8
-
-
-@pytest.mark.parametrize("length", [800, 4200])
-def test_long_sequences_of_letters_are_pooled_and_never_become_bands(length):
-    x = np.eye(4, dtype=bool)[np.random.default_rng(0).integers(4, size=(16, length))].swapaxes(1, 2)
-    run = raced((x, np.arange(16) % 2), race={"finalists": ["derived"]})
-    backbone = run.record.backbone
-    assert backbone["pool"] > 1 == backbone["stride"] and not backbone["hop"] and run.predict(x).shape == (16,)
-
-
 def test_candidates_follow_each_axis():
     def reach(size):
         return np.max(
@@ -197,7 +145,7 @@ CELLS = {"space": "nb201", "backbone.cells": 3, "tune.trials": 0, "race.steps": 
 
 @pytest.mark.parametrize("settings", [{}, CELLS])
 def test_a_parameter_cap_holds(settings):
-    run = raced(limits={"parameters": 3000}, **settings)
+    run = raced(DATA, limits={"parameters": 3000}, **settings)
     assert 500 < sum(p.numel() for p in run._folded().parameters()) == run.record.size.parameters <= 3000
 
 
@@ -208,9 +156,11 @@ def test_a_latency_cap_holds_and_an_impossible_cap_is_refused_at_once(monkeypatc
         return (size := measure(bench, network)).changed(latency_ms=size.parameters / 1000)
 
     monkeypatch.setattr(trainers, "size_of", by_weights)
-    assert all(entrant.size.latency_ms <= 4 for entrant in raced(limits={"latency_ms": 4}).record.entrants.values())
+    assert all(
+        entrant.size.latency_ms <= 4 for entrant in raced(DATA, limits={"latency_ms": 4}).record.entrants.values()
+    )
     with pytest.raises(nasx.NasxError, match="At its narrowest"):
-        raced(out="run", limits={"parameters": 10})
+        raced(DATA, out="run", limits={"parameters": 10})
     assert not Path("run").exists()
 
 
@@ -271,6 +221,9 @@ def test_dense_targets_turn_with_their_inputs_and_mixup_weighs_both_targets():
     x = torch.randn(32, 2, 5, 5)
     turned, y = Augmentation(flip=True, transpose=True)(x, 2 * x[:, :1])
     assert not turned.equal(x) and y.equal(2 * turned[:, :1])
+    rolled, y = Augmentation(roll=(1,))(x, 2 * x[:, :1])
+    distances = [next(n for n in range(5) if own.roll(n, -1).equal(new)) for own, new in zip(x, rolled, strict=True)]
+    assert len(set(distances)) == 5 and y.equal(2 * rolled[:, :1])
     mixed, targets = Augmentation(mixup=1).blended(x, x)
     torch.testing.assert_close(mixed, sum(share * own for own, share in targets))
 

@@ -32,6 +32,12 @@ def quick_run(data, test=None, out=None, **settings):
     return nasx.run(data, test, out=out, config=QUICK, quiet=True, **settings)
 
 
+def raced(data, test=None, **settings):
+    """The default run, with a few steps for each stage."""
+    brief = {"search.steps": 2, "race.steps": 1, "train.steps": 3, "device": "cpu"}
+    return nasx.run(data, test, config=brief, quiet=True, **settings)
+
+
 def problem(data, test=None, **settings):
     settings = TaskSettings.parse({key.removeprefix("task."): value for key, value in settings.items()})
     data = read_data(data, settings)

@@ -1,6 +1,7 @@
 """nasx's own backbone: residual stages that each halve the input, and for a dense task the way back up of a U-Net."""
 
 import math
+from typing import Literal
 
 import torch
 from pydantic import NonNegativeInt, PositiveInt
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 
 from nasx.backbones.backbone import Backbone
 from nasx.backbones.front_ends import Differences, Filterbank, Magnitudes
-from nasx.backbones.parts import MAX_POOLS, Residual, chain, conv, norm
+from nasx.backbones.parts import AVERAGE_POOLS, MAX_POOLS, Residual, chain, conv, norm
 from nasx.core.errors import NasxError
 from nasx.core.signature import Signature
 
@@ -38,8 +39,11 @@ class ConvNet(Backbone):
     """Whether the logarithm of each channel's size is added as a channel."""
     positions: bool = False
     """Whether the head sees where each feature is, as well as its mean and its maximum."""
-    batch_norm: bool = True
-    """If not, each sample is normalised by itself."""
+    norm: Literal["batch", "sample", "none"] = "batch"
+    smooth: bool = False
+    """Whether a stage halves its input by the mean, instead of the maximum."""
+    circular: bool = False
+    """Whether kernels wrap around the input's ends."""
 
     def layers(self, signature: Signature) -> nn.Module:
         if signature.causal:
@@ -58,7 +62,7 @@ class ConvNet(Backbone):
         if self.magnitudes:
             layers["magnitudes"], channels = Magnitudes(), 2 * channels
         reach = max(self.kernel_size, 2 * self.stride - 1, min(2 * self.pool - 1, _LONGEST_MOTIF))
-        stem = conv(dims, channels, self.width, reach, stride=self.stride)
+        stem = self._conv(dims, channels, self.width, reach, self.stride)
         layers["stem"], size = self._activated(signature, stem, self.width), tuple(-(-n // self.stride) for n in size)
         if self.pool > 1:
             layers["pool"], size = MAX_POOLS[dims](self.pool, ceil_mode=True), tuple(-(-n // self.pool) for n in size)
@@ -80,20 +84,25 @@ class ConvNet(Backbone):
     def _width(self, stage: int) -> int:
         return self.width * min(self.growth, 2 ** max(stage, 0))
 
+    def _conv(self, dims: int, inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Module:
+        return conv(dims, inputs, outputs, size, stride=stride, mode="circular" if self.circular else "zeros")
+
     def _activated(self, signature: Signature, layer: nn.Module, width: int) -> nn.Module:
-        normalise = norm(signature, width) if self.batch_norm else nn.GroupNorm(1, width)
-        return chain(conv=layer, norm=normalise, act=nn.GELU() if signature.dense else nn.ReLU(inplace=self.batch_norm))
+        normalise = {"batch": norm(signature, width), "sample": nn.GroupNorm(1, width), "none": None}[self.norm]
+        act = nn.GELU() if signature.dense else nn.ReLU(inplace=self.norm == "batch")
+        return chain(conv=layer, norm=normalise, act=act)
 
     def _stage(self, signature: Signature, inputs: int, width: int, factors: tuple[int, ...]) -> nn.Module:
         def unit(channels: int) -> nn.Module:
-            return self._activated(signature, conv(signature.dims, channels, width, self.kernel_size), width)
+            return self._activated(signature, self._conv(signature.dims, channels, width, self.kernel_size), width)
 
         blocks = {}
         for block in range(self.blocks):
             channels = width if block else inputs
             shortcut = None if channels == width else conv(signature.dims, channels, width, 1)
             blocks[f"block{block + 1}"] = Residual(nn.Sequential(unit(channels), unit(width)), shortcut)
-        return chain(pool=MAX_POOLS[signature.dims](factors, ceil_mode=True) if max(factors) > 1 else None, **blocks)
+        pool = (AVERAGE_POOLS if self.smooth else MAX_POOLS)[signature.dims](factors, ceil_mode=True)
+        return chain(pool=pool if max(factors) > 1 else None, **blocks)
 
     def _level(self, signature: Signature, stage: int, size: tuple[int, ...]) -> nn.Module:
         width, same = self._width(stage), (1,) * signature.dims

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from torch import Tensor, nn
 
 from nasx.core.signature import Signature
-from nasx.ops.geometry import CONVS, centred
+from nasx.ops.geometry import CONVS, PaddingMode, centred
 from nasx.ops.plain import PADS
 
 BATCH_NORMS = {1: nn.BatchNorm1d, 2: nn.BatchNorm2d, 3: nn.BatchNorm3d}
@@ -20,14 +20,22 @@ def chain(**layers: nn.Module | None) -> nn.Sequential:
 
 
 def conv(
-    dims: int, inputs: int, outputs: int, size: int, *, stride: int = 1, dilation: int = 1, causal: bool = False
+    dims: int,
+    inputs: int,
+    outputs: int,
+    size: int,
+    *,
+    stride: int = 1,
+    dilation: int = 1,
+    causal: bool = False,
+    mode: PaddingMode = "zeros",
 ) -> nn.Module:
     """A convolution that keeps the input's size, but for its stride."""
     extent = dilation * (size - 1)
     before, after = (extent, 0) if causal else centred(extent)
     if before == after:
-        return CONVS[dims](inputs, outputs, size, stride, before, dilation)
-    pad = PADS["zeros"][dims - 1]((before, after) * dims)
+        return CONVS[dims](inputs, outputs, size, stride, before, dilation, padding_mode=mode)
+    pad = PADS[mode][dims - 1]((before, after) * dims)
     return chain(pad=pad, conv=CONVS[dims](inputs, outputs, size, stride, 0, dilation))
 
 

@@ -20,6 +20,8 @@ class Tcn(Backbone):
     norm: bool = True
     embedding: Dropout | None = None
     """If set, tokens are embedded by the head's own weights, with this much dropout."""
+    changes: bool = False
+    """Whether it predicts how each input changes, and adds that to it."""
 
     def is_causal(self, signature: Signature) -> bool:
         return True
@@ -35,11 +37,18 @@ class Tcn(Backbone):
             shortcut = None if inputs == self.width else conv(1, inputs, self.width, 1)
             blocks.append(chain(sum=Residual(body, shortcut), relu=nn.ReLU()))
         last_step = chain(last=_LastStep(), linear=nn.Linear(self.width, signature.outputs))
+        read_out = head(signature, self.width) if signature.dense else last_step
         network = chain(
             blocks=blocks,
             norm=norm(signature, self.width) if self.norm else None,
-            head=head(signature, self.width) if signature.dense else last_step,
+            head=read_out,
         )
+        if self.changes:
+            if not signature.dense or signature.channels != signature.outputs or embeds:
+                raise NasxError("backbone.changes needs a value for each step and channel of the input.")
+            for parameter in read_out.parameters():
+                parameter.data *= 0.1  # It starts near "no change".
+            return Residual(network)
         return network if self.embedding is None else _Embedded(network, self.embedding)
 
     def _unit(self, signature: Signature, inputs: int, dilation: int) -> nn.Module:

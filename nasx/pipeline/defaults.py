@@ -8,9 +8,10 @@ import numpy as np
 from nasx.backbones.convnet import SHORTEST
 from nasx.core.settings import read_preset
 from nasx.pipeline.config import Config
+from nasx.pipeline.traits import is_rough, periodic_axes
 from nasx.spaces.catalog import parse_space
 from nasx.tasks.problem import Problem
-from nasx.tasks.task import Task, inner_axes
+from nasx.tasks.task import Task
 
 _USUAL_BUDGET = 300
 _GPU_SPEED = 30
@@ -23,10 +24,8 @@ def defaults_for(problem: Problem, config: Config, any_space: bool, gpu: bool) -
     task, samples = problem.task, len(problem.whole)
     # It is the budget asked for, and never a timing, so that the same command makes the same network.
     effort = (config.budget or _USUAL_BUDGET) / _USUAL_BUDGET * (_GPU_SPEED if gpu else 1)
-    if task.dense:
-        own, variants = (_next_step if task.kind == "next_step" else _dense)(task, samples, effort)
-    else:
-        own, variants = _whole_sample(problem, effort)
+    for_kind = _next_step if task.kind == "next_step" else _dense if task.dense else _whole_sample
+    own, variants = for_kind(problem, effort)
     # Amounts get no mixup or dropout, so it falls to decay to make a network forget a sample within some 20 epochs.
     decay = min(1, max(0.1, round(12 * own["batch_size"] / samples, 2))) if task.targets == "continuous" else 0.1
     values: dict[str, Any] = {
@@ -125,16 +124,13 @@ def _hop(length: int, rate: int | None) -> int | None:
 
 def _front_end(problem: Problem) -> dict[str, Any]:
     """A smooth signal's detail is in its differences. If neighbouring steps are unrelated, it is in their size."""
-    task, train = problem.task, problem.train
-    if not task.input_scale or task.signature.size[0] < 16:
+    if not problem.task.input_scale or problem.task.signature.size[0] < 16:
         return {}
-    rows = np.unique(np.linspace(0, len(train) - 1, 64).astype(int))
-    x = inner_axes(train.batch(rows)[0], task.input_channels).double()
-    rough = x.diff().square().nanmean(2) > (x - x.nanmean(2, keepdim=True)).square().nanmean(2)
-    return {"magnitudes": True} if rough.double().mean() > 0.5 else {"differences": 2}
+    return {"magnitudes": True} if is_rough(problem) else {"differences": 2}
 
 
-def _dense(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
+def _dense(problem: Problem, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
+    task, samples = problem.task, len(problem.whole)
     size, dims = task.signature.size, task.signature.dims
     positions = math.prod(size)
     backbone = {
@@ -148,6 +144,12 @@ def _dense(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dic
     values = {"backbone": backbone, "batch_size": min(16, max(2, 2**15 // positions))}
     if task.metric == "relative_l2":
         values["task.loss"] = "relative_l2"
+    if task.kind == "dense":
+        # A batch's statistics and a maximum's kinks each put a floor under the error on a smooth field.
+        backbone |= {"norm": "none", "smooth": True}
+        if axes := periodic_axes(problem):
+            backbone["circular"] = True
+            return values, {"plain": {}, "rolled": {"train": {"augment": {"roll": axes}}}}
     turned = (
         {"flip": True}
         if dims == 1 or size[-1] != size[-2]
@@ -158,11 +160,16 @@ def _dense(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dic
     return values, dict(variants[::-1] if task.kind == "segmentation" and dims > 1 else variants)
 
 
-def _next_step(task: Task, samples: int, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
+def _next_step(problem: Problem, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
+    task, samples = problem.task, len(problem.whole)
     (length,) = task.signature.size
     backbone = {"name": "tcn", "blocks": min(7, max(2, _halvings(length, 24))), "kernel_size": 2}
     backbone["width"] = _width(128, effort, samples * length)
     values = {"backbone": backbone, "batch_size": min(32, max(2, 1024 // length)), "train.clip": 1}
     values["train.optimizer"] = {"name": "adamw", "lr": 6e-3, "weight_decay": 0.2}
     light, heavy = (0.25, 0.45) if samples * length < 10**5 else (0.05, 0.25)
+    if task.targets == "continuous":
+        # Dropout's noise can be many times the error of a good forecast.
+        light, heavy = 0, light
+        backbone["changes"] = problem.train.samples.y is None and not is_rough(problem)
     return values, {"light": {"backbone": {"dropout": light}}, "heavy": {"backbone": {"dropout": heavy}}}

@@ -71,7 +71,7 @@ class Groups:
         backbone = {} if request.names_backbone else defaults_for(problem, config, False, gpu=False)["backbone"]
         if backbone.get("name") == "convnet":
             # A few samples make poor batch statistics, and a front end that suited them would tell about them.
-            backbone |= {"batch_norm": False, "differences": 0, "magnitudes": False}
+            backbone = {"norm": "sample"} | backbone | {"differences": 0, "magnitudes": False, "circular": False}
         config = request.resolve(
             {"backbone": backbone} | ({"space": fitting_space(config)} if config.space.kind == "dash" else {})
         )

@@ -9,10 +9,12 @@ from nasx.core.settings import Settings
 
 
 class Augmentation(Settings):
-    """Each sample is changed by itself. The targets of a dense task are mirrored and transposed with their inputs."""
+    """Each sample is changed by itself. The targets of a dense task are rolled and turned with their inputs."""
 
     shift: NonNegativeInt = 0
     """The farthest that it moves along each axis."""
+    roll: tuple[NonNegativeInt, ...] = ()
+    """The axes, counted from 0, around which it moves by any distance."""
     flip: bool = False
     """Mirror the last axis."""
     transpose: bool = False
@@ -36,6 +38,9 @@ class Augmentation(Settings):
             x = F.pad(x, [self.shift] * 2 * len(size))
             for dim, (n, place) in enumerate(zip(size, places, strict=True), 2):
                 x = x.gather(dim, (place + draw(2 * self.shift + 1)).expand(*x.shape[:dim], n, *x.shape[dim + 1 :]))
+        for axis in self.roll:
+            index = (places[axis] + draw(size[axis])) % size[axis]
+            x, y = x.gather(2 + axis, index.expand_as(x)), y.gather(2 + axis, index.expand_as(y)) if dense else y
         for wanted, turned in ((self.flip, lambda v: v.flip(-1)), (self.transpose, lambda v: v.mT)):
             if wanted:
                 chosen = draw(2) == 1

@@ -26,7 +26,7 @@ space: {kind: dash, pointwise: false, causal: null, kernel_sizes: auto, dilation
   depthwise: false, normalized: true, init_std: 0.05}
 backbone: {name: convnet, dropout: 0.1, window: null, coordinates: false, width: 2,
   growth: 1, stages: 2, blocks: 1, kernel_size: 5, stride: 1, hop: null, differences: 0,
-  magnitudes: false, positions: false, batch_norm: true}
+  magnitudes: false, positions: false, norm: batch}
 search:
   epochs: null
   steps: 1
