@@ -95,6 +95,14 @@ def test_a_periodic_field_gets_kernels_that_wrap(finalist):
         raced((NOISE, blurred("wrap", "wrap")), train={"augment": {"roll": [2]}})
 
 
+def test_only_amounts_from_smooth_signals_go_without_normalisation():
+    def norm(x, y):
+        return defaults_for(problem((x, y)), Request.of(None, {}).resolve(), True, gpu=False)["backbone"].get("norm")
+
+    smooth, noisy, amounts = blurred("wrap", "wrap")[:, :, 0], NOISE[:, :, 0], NOISE[:, 0, 0, 0]
+    assert [norm(smooth, amounts), norm(noisy, amounts), norm(smooth, amounts > 0)] == ["none", None, None]
+
+
 def test_a_smooth_signal_is_forecast_by_its_changes():
     x = np.sin(np.arange(40) / 5 + 3 * NOISE[:, :, 0, :1])
     settings = {"task": {"kind": "next_step"}, "space": "none", "search": {"steps": None}, "race": {"steps": 30}}

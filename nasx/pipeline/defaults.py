@@ -16,6 +16,8 @@ from nasx.tasks.task import Task
 _USUAL_BUDGET = 300
 _GPU_SPEED = 30
 _BALANCE = {"balanced_accuracy": 1.0, "macro_f1": 0.5, "macro_f1_by_group": 0.5, "mean_iou": 0.3}
+# A batch's statistics and a maximum's kinks each put a floor under the error of a smooth function.
+_PRECISE: dict[str, Any] = {"norm": "none", "smooth": True}
 _FINALISTS = {"dash": ["backbone", "derived", "folded", "random"], "none": ["backbone"], "xd": ["xd"]}
 
 
@@ -100,7 +102,7 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     if dims == 1:
         # With few samples, a network that sees each one whole learns it by heart.
         stages = min(1 + _halvings(length, 16), max(4, round(math.log2(samples)) - 5))
-        backbone |= {"kernel_size": 5} | ({} if "hop" in backbone else _front_end(problem))
+        backbone |= {"kernel_size": 5} | ({} if "hop" in backbone else _for_the_signal(problem))
     else:
         stages = 1 + _halvings(length, SHORTEST)
     # The first stage has the most positions, so it is there that a narrow one saves the most.
@@ -122,11 +124,13 @@ def _hop(length: int, rate: int | None) -> int | None:
     return max(hop, min(of_sound, length // 16)) if length >= (1024 if rate else 4096) else None
 
 
-def _front_end(problem: Problem) -> dict[str, Any]:
+def _for_the_signal(problem: Problem) -> dict[str, Any]:
     """A smooth signal's detail is in its differences. If neighbouring steps are unrelated, it is in their size."""
     if not problem.task.input_scale or problem.task.signature.size[0] < 16:
         return {}
-    return {"magnitudes": True} if is_rough(problem) else {"differences": 2}
+    if is_rough(problem):
+        return {"magnitudes": True}
+    return {"differences": 2} | (_PRECISE if problem.task.targets == "continuous" else {})
 
 
 def _dense(problem: Problem, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -145,8 +149,7 @@ def _dense(problem: Problem, effort: float) -> tuple[dict[str, Any], dict[str, A
     if task.metric == "relative_l2":
         values["task.loss"] = "relative_l2"
     if task.kind == "dense":
-        # A batch's statistics and a maximum's kinks each put a floor under the error on a smooth field.
-        backbone |= {"norm": "none", "smooth": True}
+        backbone |= _PRECISE
         if axes := periodic_axes(problem):
             backbone["circular"] = True
             return values, {"plain": {}, "rolled": {"train": {"augment": {"roll": axes}}}}
