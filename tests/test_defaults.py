@@ -95,6 +95,15 @@ def test_a_periodic_field_gets_kernels_that_wrap(finalist):
         raced((NOISE, blurred("wrap", "wrap")), train={"augment": {"roll": [2]}})
 
 
+def test_each_output_of_a_long_field_sees_most_of_it():
+    field = np.random.default_rng(0).standard_normal((8, 1, 4096))
+    posed, request = problem((field, field)), Request.of(None, {})
+    backbone = request.resolve(defaults_for(posed, request.resolve(), True, gpu=False)).backbone
+    x = torch.randn(1, 1, 4096, dtype=torch.double, requires_grad=True)
+    backbone.network(posed.task.signature).double()(x)[0, 0, 2048].backward()
+    assert x.grad.count_nonzero() > 4000
+
+
 def test_only_amounts_from_smooth_signals_go_without_normalisation():
     def norm(x, y):
         return defaults_for(problem((x, y)), Request.of(None, {}).resolve(), True, gpu=False)["backbone"].get("norm")

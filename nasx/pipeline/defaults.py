@@ -18,6 +18,8 @@ _GPU_SPEED = 30
 _BALANCE = {"balanced_accuracy": 1.0, "macro_f1": 0.5, "macro_f1_by_group": 0.5, "mean_iou": 0.3}
 # A batch's statistics and a maximum's kinks each put a floor under the error of a smooth function.
 _PRECISE: dict[str, Any] = {"norm": "none", "smooth": True}
+# The backbone's keys that follow from the samples' values, and not just from their shapes.
+FROM_THE_SAMPLES = ("differences", "magnitudes", "circular", "changes", *_PRECISE)
 _FINALISTS = {"dash": ["backbone", "derived", "folded", "random"], "none": ["backbone"], "xd": ["xd"]}
 
 
@@ -140,7 +142,7 @@ def _dense(problem: Problem, effort: float) -> tuple[dict[str, Any], dict[str, A
     backbone = {
         "name": "convnet",
         "coordinates": True,
-        "stages": 1 + min(5, _halvings(max(size), 4 if dims > 1 else 16)),
+        "stages": 1 + _halvings(max(size), 4 if dims > 1 else 16),
         "kernel_size": 5 if dims == 1 else 3,
         "width": _width(32 if positions <= 2048 else 16, effort, samples * positions),
         "growth": 2 if positions <= 2048 else 4,

@@ -22,7 +22,7 @@ from nasx.data.sources import read_data
 from nasx.pipeline import journal, trust
 from nasx.pipeline.checkpoints import Checkpoints
 from nasx.pipeline.config import Config
-from nasx.pipeline.defaults import defaults_for, fitting_space
+from nasx.pipeline.defaults import FROM_THE_SAMPLES, defaults_for, fitting_space
 from nasx.pipeline.folder import Record, RunFolder
 from nasx.pipeline.request import Request
 from nasx.pipeline.runner import earlier_record
@@ -69,9 +69,10 @@ class Groups:
             problem = replace(problem, task=problem.task.changed(frequencies=(), target_scale=unit))
         hardware, task = Hardware.choose(config.device), problem.task
         backbone = {} if request.names_backbone else defaults_for(problem, config, False, gpu=False)["backbone"]
+        # A network that suited the samples would tell about them, and a few make poor batch statistics.
+        backbone = {key: value for key, value in backbone.items() if key not in FROM_THE_SAMPLES}
         if backbone.get("name") == "convnet":
-            # A few samples make poor batch statistics, and a front end that suited them would tell about them.
-            backbone = {"norm": "sample"} | backbone | {"differences": 0, "magnitudes": False, "circular": False}
+            backbone["norm"] = "sample"
         config = request.resolve(
             {"backbone": backbone} | ({"space": fitting_space(config)} if config.space.kind == "dash" else {})
         )
