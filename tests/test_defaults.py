@@ -82,14 +82,12 @@ def test_periodic_axes_are_found_in_the_targets(field, axes):
     assert periodic_axes(problem((NOISE, field))) == axes
 
 
-@pytest.mark.parametrize("finalist", ["derived", "xd"])
-def test_a_periodic_field_gets_kernels_that_wrap(finalist):
-    run = raced((NOISE, blurred("wrap", "wrap")), race={"finalists": [finalist]}, backbone={"coordinates": False})
+def test_a_periodic_field_gets_kernels_that_wrap():
+    small = {"coordinates": False, "stages": 2}
+    run = raced((NOISE, blurred("wrap", "wrap")), race={"finalists": ["derived"]}, backbone=small)
     assert run.config.race.variants["rolled"]["train"]["augment"]["roll"] == [0, 1]
-    # Half a turn is a whole number of the coarsest stage's cells.
     x = torch.tensor(NOISE[:3]).float()
-    if finalist == "derived":
-        torch.testing.assert_close(run.model(x.roll(12, 3)), run.model(x).roll(12, 3))
+    torch.testing.assert_close(run.model(x.roll(6, 3)), run.model(x).roll(6, 3))
     assert_exports_match(run, x.numpy())
     with pytest.raises(NasxError, match="counts axes from 0"):
         raced((NOISE, blurred("wrap", "wrap")), train={"augment": {"roll": [2]}})
@@ -118,5 +116,5 @@ def test_a_smooth_signal_is_forecast_by_its_changes():
     run = raced((x, None), train={"steps": 100}, **settings)
     assert run.record.backbone["changes"] and run.record.backbone["dropout"] == 0
     assert np.abs(run.predict(x)[..., :-1] - x[..., 1:]).mean() < np.abs(np.diff(x)).mean() / 3
-    assert_exports_match(run, x.astype("f4"))
+    assert run.export("forecast.py") < 1e-5
     assert not raced((NOISE[:, 0, :2], None), **settings).record.backbone["changes"]

@@ -155,6 +155,13 @@ def test_a_target_that_is_called_group_is_no_group():
         problem({"x": X, "y": y, "patient_ids": y})
 
 
+def test_a_list_of_names_beside_the_groups_is_not_taken_for_them():
+    arrays = {"x": X, "y": np.arange(30) % 3, "speakers": list("abcde")}
+    assert problem(arrays | {"speaker": np.arange(30) // 6}).split_method.startswith("by group")
+    with pytest.raises(NasxError, match=r"task\.groups=false"):
+        problem(arrays)
+
+
 def test_the_run_says_what_became_of_the_columns(cli):
     rows = [[str(n or "row"), *row] for n, row in enumerate(with_column("user_id", np.arange(30) // 6))]
     _, output, _ = cli("run", save(rows), *QUICK_ARGUMENTS)

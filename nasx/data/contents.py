@@ -15,7 +15,8 @@ from nasx.data.settings import Channels, Form, Kind, TaskSettings
 
 SPLITS = {"train": ("train", ""), "validation": ("validation", "valid", "val"), "test": ("test",)}
 _GROUPS = ("group", "patient", "subject", "participant", "person", "speaker", "user", "record")
-GROUP_NAMES = tuple(name + ending for name in _GROUPS for ending in ("s", "_ids", "_id", ""))
+# A plural comes last, as it may only list the names that another array counts.
+GROUP_NAMES = tuple(name + ending for name in _GROUPS for ending in ("", "_id", "_ids", "s"))
 TARGET_NAMES = ("y", "label", "labels", "target", "targets", "class")
 _INPUT_NAMES = ("x", "data")
 

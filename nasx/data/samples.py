@@ -34,6 +34,8 @@ class Samples:
                 raise NasxError(
                     f"In {self.name}, x has {len(self.x)} samples but {role} has {len(array) if array.ndim else 1}. "
                     "Their first axes must have the same length."
+                    + " task.groups=false ignores the groups."
+                    * (role == "groups")
                 )
 
     def __len__(self) -> int:
