@@ -71,7 +71,9 @@ def test_a_later_entrant_wins_only_by_more_than_luck():
     assert standings(first | {"better": trial(0.82, 0.1 * hard + 0.005 * luck)}, task)[0] == "better"
 
 
-@pytest.mark.parametrize(("accuracy", "nll", "winner"), [(0.81, 0.4, "b"), (0.81, 0.6, "a"), (0.79, 0.4, "a")])
+@pytest.mark.parametrize(
+    ("accuracy", "nll", "winner"), [(0.81, 0.4, "b"), (0.8, 0.4, "b"), (0.81, 0.6, "a"), (0.79, 0.4, "a")]
+)
 def test_within_noise_later_settings_win_if_the_likelihood_agrees(accuracy, nll, winner):
     def trial(accuracy, nll, luck):
         assessment = Assessment(split="validation", deviations=[luck, -luck])

@@ -21,9 +21,9 @@ def clearly_leads(trial: Trial, other: Trial, task: Task) -> bool:
 
 
 def leads_on_two_counts(trial: Trial, other: Trial, task: Task) -> bool:
-    """By any margin, in the metric and also in the likelihood, which is the less noisy of the two."""
+    """No worse in the metric, and better by any margin in the likelihood, which is the less noisy of the two."""
     own, others = ((one.scores or {}).get("nll") for one in (trial, other))
-    return own is not None and others is not None and own < others and _lead(trial, other, task) > 0
+    return own is not None and others is not None and own < others and _lead(trial, other, task) >= 0
 
 
 def _lead(trial: Trial, other: Trial, task: Task) -> float:
