@@ -12,6 +12,7 @@ from nasx.backbones.front_ends import Differences, Filterbank, Magnitudes
 from nasx.backbones.parts import AVERAGE_POOLS, MAX_POOLS, Residual, chain, conv, norm
 from nasx.core.errors import NasxError
 from nasx.core.signature import Signature
+from nasx.ops.geometry import per_axis
 
 # An axis that is this short is halved no further.
 SHORTEST = 6
@@ -56,16 +57,16 @@ class ConvNet(Backbone):
             self._require_dims(signature, 1)
         if self.hop:
             layers["bands"] = bands = Filterbank(channels, self.hop, signature.notes)
-            channels, size = bands.outputs, (-(-size[0] // self.hop),)
+            channels, size = bands.outputs, _shrunk(size, self.hop)
         if self.differences:
             layers["differences"], channels = Differences(channels, self.differences), channels * (1 + self.differences)
         if self.magnitudes:
             layers["magnitudes"], channels = Magnitudes(), 2 * channels
         reach = max(self.kernel_size, 2 * self.stride - 1, min(2 * self.pool - 1, _LONGEST_MOTIF))
         stem = self._conv(dims, channels, self.width, reach, self.stride)
-        layers["stem"], size = self._activated(signature, stem, self.width), tuple(-(-n // self.stride) for n in size)
+        layers["stem"], size = self._activated(signature, stem, self.width), _shrunk(size, self.stride)
         if self.pool > 1:
-            layers["pool"], size = MAX_POOLS[dims](self.pool, ceil_mode=True), tuple(-(-n // self.pool) for n in size)
+            layers["pool"], size = MAX_POOLS[dims](self.pool, ceil_mode=True), _shrunk(size, self.pool)
         if signature.dense:
             return chain(
                 **layers,
@@ -75,7 +76,7 @@ class ConvNet(Backbone):
             )
         for stage in range(self.stages):
             factors = _factors(size) if stage else (1,) * dims
-            size = tuple(-(-n // factor) for n, factor in zip(size, factors, strict=True))
+            size = _shrunk(size, factors)
             layers[f"stage{stage + 1}"] = self._stage(signature, self._width(stage - 1), self._width(stage), factors)
         return chain(
             **layers, head=_Head(self._width(self.stages - 1), size, signature.outputs, self.positions, self.dropout)
@@ -88,8 +89,10 @@ class ConvNet(Backbone):
         return conv(dims, inputs, outputs, size, stride=stride, mode="circular" if self.circular else "zeros")
 
     def _activated(self, signature: Signature, layer: nn.Module, width: int) -> nn.Module:
-        normalise = {"batch": norm(signature, width), "sample": nn.GroupNorm(1, width), "none": None}[self.norm]
         act = nn.GELU() if signature.dense else nn.ReLU(inplace=self.norm == "batch")
+        if self.norm == "none":
+            return chain(conv=layer, act=act)
+        normalise = norm(signature, width) if self.norm == "batch" else nn.GroupNorm(1, width)
         return chain(conv=layer, norm=normalise, act=act)
 
     def _stage(self, signature: Signature, inputs: int, width: int, factors: tuple[int, ...]) -> nn.Module:
@@ -110,7 +113,7 @@ class ConvNet(Backbone):
         down = self._stage(signature, self._width(stage - 1), width, factors)
         if stage + 1 == self.stages:
             return down
-        size = tuple(-(-n // factor) for n, factor in zip(size, factors, strict=True))
+        size = _shrunk(size, factors)
         lower = chain(
             level=self._level(signature, stage + 1, size),
             narrow=conv(signature.dims, self._width(stage + 1), width, 1),
@@ -121,6 +124,10 @@ class ConvNet(Backbone):
 
 def _factors(size: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(2 if n > SHORTEST else 1 for n in size)
+
+
+def _shrunk(size: tuple[int, ...], factors: int | tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(-(-n // factor) for n, factor in zip(size, per_axis(factors, len(size)), strict=True))
 
 
 class _Head(nn.Module):

@@ -31,11 +31,10 @@ class Samples:
         check_inputs(self.x, f"x in {self.name}")
         for role, array in self._arrays().items():
             if array.ndim == 0 or len(array) != len(self.x):
+                advice = " task.groups=false ignores the groups." * (role == "groups")
                 raise NasxError(
                     f"In {self.name}, x has {len(self.x)} samples but {role} has {len(array) if array.ndim else 1}. "
-                    "Their first axes must have the same length."
-                    + " task.groups=false ignores the groups."
-                    * (role == "groups")
+                    f"Their first axes must have the same length.{advice}"
                 )
 
     def __len__(self) -> int:
