@@ -10,6 +10,7 @@ from torch import nn
 from nasx.cells import modules, supernet
 from nasx.ops.aggregated import AggregatedConv
 from nasx.ops.plain import flat
+from nasx.ops.replay.recording import eager
 from nasx.ops.spatial import CONVOLVE
 from nasx.ops.xd.layer import XD
 from nasx.ops.zero import Zero
@@ -106,7 +107,7 @@ class PlainCells(nn.Module):
         self.network = network.to(memory_format=torch.contiguous_format)
 
     def forward(self, x):
-        with mock.patch.object(modules, "mix", plain_mix), mock.patch.object(supernet, "densely", lambda x: x):
+        with eager(), mock.patch.object(modules, "mix", plain_mix), mock.patch.object(supernet, "densely", lambda x: x):
             return self.network(x)
 
 

@@ -7,6 +7,7 @@ import pytest
 import torch
 from reference import assert_same_values_and_gradients
 from torch import nn
+from toys import DEVICES
 
 import nasx
 from nasx.backbones.catalog import parse_backbone
@@ -21,8 +22,6 @@ from nasx.ops.weighted_sum import weighted_sum
 from nasx.spaces.dash import Dash
 from nasx.surgery import acceleration
 from nasx.surgery.acceleration import accelerated
-
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ import reference
 import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from toys import DEVICES
 
 from nasx.ops import engine, memory, products, spectral
 from nasx.ops.aggregated import AggregatedConv, FixedMixture
@@ -115,7 +116,7 @@ def test_candidates_are_centred_like_torch_pads_them():
     torch.testing.assert_close(layer(x), expected)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("groups", [1, 16])
 @pytest.mark.parametrize("size", [(46,), (85,), (1000,), (5000,), (31, 40), (9, 12, 7)])
 def test_is_a_drop_in_layer(device, groups, size):

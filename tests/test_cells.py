@@ -10,7 +10,7 @@ from baselines import plain_mix
 from exported import assert_exports_match
 from reference import assert_same_values_and_gradients
 from torch import nn
-from toys import toy
+from toys import DEVICES, toy
 
 import nasx
 from nasx.cells import modules, notation
@@ -72,7 +72,7 @@ def small(space, x, **settings):
     return supernet
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("size", [(11,), (7, 10)])
 @pytest.mark.parametrize(
     ("space", "settings"),
@@ -228,7 +228,7 @@ def test_a_searched_cell_retrains_and_exports(space, name):
     assert run.record.searches[0].details["discretised_loss"] != run.record.searches[0].details["mixture_loss"]
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     "config", ["darts", "gaea-darts", "gdas", "gaea-gdas", "pc-darts", "gaea-pc-darts", "random-ws"]
 )

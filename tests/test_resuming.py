@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from toys import QUICK_ARGUMENTS, quick_run, toy, weights
+from toys import DEVICES, QUICK_ARGUMENTS, quick_run, toy, weights
 
 import nasx
 from nasx.pipeline import journal
@@ -72,7 +72,7 @@ def stopped_at(step, monkeypatch, error, **settings):
         quick_run(DATA, out="broken", **settings)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 def test_a_full_disk_and_then_a_damaged_checkpoint_each_cost_one_interval(monkeypatch, capsys, device):
     settings = RANDOM | {"device": device, "train.keep": "best", "train.steps": 12}
     quick_run(DATA, out="whole", **settings)

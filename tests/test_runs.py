@@ -8,7 +8,7 @@ import torch
 import yaml
 from sklearn.metrics import f1_score
 from torch import nn
-from toys import KINDS, QUICK_ARGUMENTS, quick_run, toy, weights
+from toys import DEVICES, KINDS, QUICK_ARGUMENTS, quick_run, toy, weights
 
 import nasx
 from nasx.pipeline import budget, journal
@@ -21,7 +21,7 @@ from nasx.training.watching import Watcher
 DATA = toy("text labels")[0]
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", KINDS)
 def test_every_kind_runs_and_predicts_in_the_users_terms(name, device):
     (x, y), settings = toy(name)

@@ -10,7 +10,7 @@ import pytest
 import torch
 from sklearn.metrics import mean_absolute_error
 from torch import nn
-from toys import quick_run, toy
+from toys import DEVICES, quick_run, toy
 
 import nasx
 
@@ -41,7 +41,7 @@ OTHERS = {
 }
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 def test_two_processes_agree_with_each_other_and_with_one(device):
     if device == "cuda" and torch.cuda.device_count() < 2:
         pytest.skip("needs two GPUs")

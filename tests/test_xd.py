@@ -11,7 +11,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from reference import assert_same_values_and_gradients
 from torch import nn
-from toys import toy
+from toys import DEVICES, toy
 
 import nasx
 from nasx.ops.fourier_operator import FourierOperator
@@ -232,7 +232,7 @@ def test_build_gives_the_found_operations_frozen_and_reports_their_distance():
         nasx.build(architecture, model, x.repeat(1, 1, 3))
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(("size", "causal"), [((300,), False), ((30,), True), ((9, 12), False)])
 def test_it_runs_under_autocast(size, causal, device):
     conv, x = CONVS[len(size)](4, 4, 3).to(device), torch.randn(2, 4, *size, device=device)

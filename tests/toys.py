@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 import nasx
 from nasx.data.settings import TaskSettings
 from nasx.data.sources import read_data, read_held_out
 from nasx.tasks.problem import pose
 
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 QUICK = {
     "backbone": {"name": "wrn", "depth": 10},
     "search.steps": 3,

@@ -124,6 +124,10 @@ class DropPath(Scheduled):
         super().__init__()
         self.rate, self.dims = rate, dims
 
+    @property
+    def varies(self) -> bool:
+        return self.rate > 0
+
     def forward(self, x: Tensor) -> Tensor:
         keep = 1 - self.rate * self.progress
         if not self.training or keep == 1:

@@ -13,6 +13,7 @@ from nasx.cells.operations import conv, conv_norm_relu, factorised_reduce, relu_
 from nasx.core.errors import NasxError
 from nasx.core.outputs import WithAuxiliary
 from nasx.ops.geometry import CONVS
+from nasx.ops.replay.passes import replayed
 
 MakeCell = Callable[[Slot], SearchCell | FoundCell]
 
@@ -45,6 +46,7 @@ class CellNetwork(Blueprint):
         neck, width = {"darts": self._darts, "nb201": self._nb201, "1shot1": self._one_shot}[graph.wiring](make)
         self.head = chain(neck=neck, dropout=nn.Dropout(stack.dropout), head=head(signature, width))
 
+    @replayed
     def forward(self, x: Tensor) -> Any:
         return self.run(x, {})
 

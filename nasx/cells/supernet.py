@@ -13,6 +13,7 @@ from nasx.cells.modules import SearchCell
 from nasx.cells.network import CellNetwork
 from nasx.core.choice import Choice, Relaxation
 from nasx.core.progress import Scheduled
+from nasx.ops.replay.passes import replayed
 
 
 class CellChoices(nn.Module):
@@ -67,6 +68,11 @@ class CellSupernet(CellNetwork, Scheduled):
         if self.signature.dims == 2:
             self.to(memory_format=torch.channels_last)
 
+    @property
+    def varies(self) -> bool:
+        return self.uniform
+
+    @replayed
     def forward(self, x: Tensor) -> Tensor:
         cells = self._pinned or (self.draw() if self.uniform and self.training else None)
         shares = {kind: own.only(cells[kind]) if cells else own() for kind, own in self._choices().items()}

@@ -59,6 +59,10 @@ class Choice(ArchitectureModule, Scheduled):
         self.value = nn.Parameter(torch.full(shape, 1 / len(options)) if on_simplex else 1e-3 * torch.randn(shape))
 
     @property
+    def varies(self) -> bool:
+        return self.sampling in ("gumbel", "hard")
+
+    @property
     def temperature(self) -> float:
         first, start = self.relaxation.temperature, self.relaxation.anneal_from
         return first + ((self.relaxation.final_temperature or first) - first) * max(self.progress - start, 0) / (
@@ -69,7 +73,7 @@ class Choice(ArchitectureModule, Scheduled):
         return self.value if self.parameterization == "simplex" else self.value.softmax(-1)
 
     def forward(self) -> Tensor:
-        if self.sampling in ("none", "uniform") or not self.training:
+        if not self.varies or not self.training:
             return self.probabilities()
         tiny = torch.finfo(self.value.dtype).tiny
         logits = self.value.clamp_min(tiny).log() if self.parameterization == "simplex" else self.value

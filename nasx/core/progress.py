@@ -9,9 +9,17 @@ class Scheduled(nn.Module):
     progress = 0.0
     generator: Generator | None = None
 
+    @property
+    def varies(self) -> bool:
+        """Whether, with its settings, it reads either."""
+        raise NotImplementedError
+
+
+def scheduled(model: nn.Module) -> list[Scheduled]:
+    return [module for module in model.modules() if isinstance(module, Scheduled) and module.varies]
+
 
 def set_progress(model: nn.Module, progress: float) -> None:
     """Tell a model how much of its training is done, which anneals temperatures and raises drop-path."""
-    for module in model.modules():
-        if isinstance(module, Scheduled):
-            module.progress = progress
+    for module in scheduled(model):
+        module.progress = progress

@@ -12,6 +12,7 @@ from nasx.core.choice import Choice, Relaxation
 from nasx.ops.engine import EngineLayer
 from nasx.ops.geometry import Geometry, per_axis
 from nasx.ops.plain import plain_conv
+from nasx.ops.replay.passes import replayed
 
 PerAxis = int | tuple[int, ...]
 
@@ -68,6 +69,7 @@ class AggregatedConv(EngineLayer):
             shares = shares * (self.out_channels / squares).sqrt()
         return shares.index_select(0, self.owners)
 
+    @replayed
     def forward(self, x: Tensor) -> Tensor:
         return self.convolve(x, self.weight, self.bias, self.scales())
 

@@ -11,6 +11,7 @@ from nasx.core.choice import Choice, Relaxation
 from nasx.ops.engine import as_taps, convolve
 from nasx.ops.geometry import Geometry, per_axis
 from nasx.ops.plain import flat, plain_conv
+from nasx.ops.replay.passes import replayed
 
 _CONVS = {"conv_3": (3, 1), "conv_5": (5, 1), "dilated_conv_3": (3, 2), "dilated_conv_5": (5, 2)}
 OPERATIONS = ("zero", "identity", "average_pool_3", "max_pool_3", *_CONVS)
@@ -71,6 +72,7 @@ class MixedOperation(nn.Module):
             kernel[self._window(9, size, dilation)] += share * self.weight[self._window(5, size, 1)]
         return kernel, maximum
 
+    @replayed
     def forward(self, x: Tensor) -> Tensor:
         kernel, share = self._kernel_and_pool_share()
         return convolve(x, as_taps(kernel), (self.geometry,), self.bias) + share * self.pool(x)

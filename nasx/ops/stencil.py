@@ -7,7 +7,8 @@ along each axis, with x zero outside its bounds. `taps` has one leading axis for
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
@@ -15,6 +16,7 @@ import torch
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_IN_USE: list[list[object]] = []
 
 
 @dataclass(frozen=True)
@@ -54,4 +56,23 @@ Stencil = tuple[Axis, ...]
 
 def constant(function: Callable[P, T]) -> Callable[P, T]:
     """Cache tensors that depend only on shapes. They must stay usable in autograd whoever asks first."""
-    return functools.lru_cache(maxsize=512)(torch.inference_mode(False)(function))  # type: ignore[return-value]
+    cached = functools.lru_cache(maxsize=512)(torch.inference_mode(False)(function))
+
+    @functools.wraps(function)
+    def look_up(*arguments: P.args, **keywords: P.kwargs) -> T:
+        value = cached(*arguments, **keywords)  # type: ignore[arg-type]
+        for used in _IN_USE:
+            used.append(value)
+        return value
+
+    return look_up
+
+
+@contextmanager
+def constants_in_use() -> Iterator[list[object]]:
+    """Those that are asked for inside, for whoever needs their memory after the cache has let go of it."""
+    _IN_USE.append(used := list[object]())
+    try:
+        yield used
+    finally:
+        _IN_USE.pop()

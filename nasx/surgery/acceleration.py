@@ -16,6 +16,7 @@ from nasx.ops.geometry import CONVS, Conv, Geometry
 from nasx.ops.layout import as_signal, channels_first, is_channels_last
 from nasx.ops.memory import keep_activations
 from nasx.ops.methods import Workload, cheapest
+from nasx.ops.replay.passes import ReplayedSequential, replayed
 from nasx.ops.spatial import is_narrow_pointwise, torch_conv
 from nasx.surgery.sites import Site, clone, observe
 
@@ -24,6 +25,8 @@ Choose = Callable[[Workload, bool], str]
 _FEWEST_CHANNELS_LAST = 16
 # With smaller activations, the calls that change the layout cost more than it gains.
 _FEWEST_VALUES = 2**16
+# A replay costs as much as launching this many layers.
+_FEWEST_REPLAYED = 3
 
 
 class _OnEngine(EngineLayer):
@@ -33,6 +36,13 @@ class _OnEngine(EngineLayer):
     def kernels(self) -> tuple[Geometry, ...]:  # type: ignore[override]
         assert isinstance(self, Conv)
         return (Geometry.of(self),)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input) if self.as_torch_does else self._replayed(input)
+
+    @replayed
+    def _replayed(self, x: Tensor) -> Tensor:
+        return super().forward(x)
 
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         assert isinstance(self, Conv)
@@ -109,6 +119,10 @@ def accelerated(network: nn.Module, example: Tensor, choose: Choose, batch: int 
     if example.is_cpu:
         largest = max((work.output_values for own in works.values() for work in own), default=0)
         keep_activations(network, largest * example.element_size())
+    else:
+        for module in network.modules():
+            if type(module) is nn.Sequential and len(list(module.modules())) > _FEWEST_REPLAYED:
+                module.__class__ = ReplayedSequential
     return network
 
 

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from nasx.ops.replay.pure import EachReplayed
+
 
 class Muon(torch.optim.AdamW):
     """Hidden layers move by their momentum made orthogonal, scaled to the size of an Adam step. The rest is AdamW."""
@@ -18,6 +20,7 @@ class Muon(torch.optim.AdamW):
         super().__init__(
             [{"params": others}, {"params": hidden}], lr, (momentum, 0.999), weight_decay=weight_decay, foreach=True
         )
+        self._orthogonalise = EachReplayed(orthogonalised)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -27,13 +30,15 @@ class Muon(torch.optim.AdamW):
         by_shape: dict[torch.Size, list[Tensor]] = {}
         for p in (p for p in hidden["params"] if p.grad is not None):
             by_shape.setdefault(p.shape, []).append(p)
-        for shape, same in by_shape.items():
+        directions = []
+        for same in by_shape.values():
             gradients = torch.stack([p.grad for p in same if p.grad is not None]).flatten(2)
             state = self.state[same[0]]
             if "velocity" not in state:
                 state.update(velocity=torch.zeros_like(gradients), step=torch.zeros(()))
             velocity = state["velocity"].lerp_(gradients, 1 - hidden["betas"][0])
-            moves = orthogonalised(gradients.lerp_(velocity, hidden["betas"][0]))
+            directions.append(gradients.lerp_(velocity, hidden["betas"][0]))
+        for (shape, same), moves in zip(by_shape.items(), self._orthogonalise(directions), strict=True):
             torch._foreach_mul_(same, 1 - hidden["lr"] * hidden["weight_decay"])
             torch._foreach_add_(
                 same, moves.view(-1, *shape).unbind(), alpha=-0.2 * hidden["lr"] * math.sqrt(max(moves.shape[1:]))

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from nasx.core.errors import NasxError
 from nasx.core.outputs import WithAuxiliary
-from nasx.core.progress import Scheduled
+from nasx.core.progress import scheduled
 from nasx.tasks.losses import counted, mean_loss
 from nasx.tasks.predictor import Predictor
 from nasx.tasks.task import Task
@@ -65,7 +65,7 @@ class Trainer:
         self.pieces = 0
         """How many pieces a batch is split into, once that is known."""
         self._losses = torch.zeros((), device=hardware.device)
-        self._scheduled = [module for module in model.modules() if isinstance(module, Scheduled)]
+        self._scheduled = scheduled(model)
         self._shared = torch.Generator()
         self._priors = (
             torch.tensor(task.frequencies, device=hardware.device)

@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from nasx.ops.geometry import Geometry
+from nasx.ops.replay.passes import replayed
 from nasx.ops.xd import butterfly
 from nasx.ops.xd.layer import Start, XDBase, selection
 from nasx.ops.xd.operation import Depth, as_complex
@@ -44,6 +45,7 @@ class CausalXD(XDBase):
         (axis,) = start.placements
         self.sliding = Sliding(geometry, axis.period, len(axis.outputs))
 
+    @replayed
     def forward(self, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):
             operators, weight = self._factors()

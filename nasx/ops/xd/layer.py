@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from nasx.ops.memory import chunks
 from nasx.ops.planes import Role
 from nasx.ops.precision import at_least_float32, in_float32
+from nasx.ops.replay.passes import replayed
 from nasx.ops.stencil import constant
 from nasx.ops.xd import butterfly, planar
 from nasx.ops.xd.filters import Filters
@@ -69,6 +70,7 @@ class XD(XDBase):
         self.size, self.before, self.after = start.size, start.before, start.after
         self.places = [(axis.inputs, axis.outputs) for axis in start.placements]
 
+    @replayed
     def forward(self, x: Tensor) -> Tensor:
         def compute(precise: Tensor) -> Tensor:
             k, filters, m = self._factors()
