@@ -101,14 +101,25 @@ def plain_mix(edges):
     return total
 
 
-class PlainCells(nn.Module):
+class Eager(nn.Module):
+    """On a GPU, each kernel is launched by itself."""
+
     def __init__(self, network):
         super().__init__()
-        self.network = network.to(memory_format=torch.contiguous_format)
+        self.network = network
 
     def forward(self, x):
-        with eager(), mock.patch.object(modules, "mix", plain_mix), mock.patch.object(supernet, "densely", lambda x: x):
+        with eager():
             return self.network(x)
+
+
+class PlainCells(Eager):
+    def __init__(self, network):
+        super().__init__(network.to(memory_format=torch.contiguous_format))
+
+    def forward(self, x):
+        with mock.patch.object(modules, "mix", plain_mix), mock.patch.object(supernet, "densely", lambda x: x):
+            return super().forward(x)
 
 
 def unaccelerated(model, x, **settings):

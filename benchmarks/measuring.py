@@ -18,9 +18,9 @@ class Cost:
 
 
 def measure(models, x):
-    """The models take turns, for about two seconds or two rounds. An untimed first pass finds the peak."""
+    """The models take turns, for about two seconds or two rounds. Untimed first passes find the peak."""
     peaks, rounds = [_peak(model, x) for model in models], []
-    while len(rounds) < 2 or (len(rounds) < 30 and sum(map(sum, rounds)) < 2):
+    while len(rounds) < 2 or (len(rounds) < (11 if x.is_cuda else 30) and sum(map(sum, rounds)) < 2):
         rounds.append([_seconds(model, x) for model in models])
     times = (statistics.median_low(column) for column in zip(*rounds, strict=True))
     return [Cost(1000 * seconds, round(peak / 1e6)) for seconds, peak in zip(times, peaks, strict=True)]
@@ -40,7 +40,9 @@ def _peak(model, x):
     if x.is_cuda:
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
-        _seconds(model, x)
+        # The second pass is recorded, and the third replayed.
+        for _ in range(3):
+            _seconds(model, x)
         return torch.cuda.max_memory_allocated() - before
     memory.release()
     ctypes.CDLL(None).malloc_trim(0)

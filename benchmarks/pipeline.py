@@ -20,6 +20,7 @@ from measuring import print_header, print_row
 
 import nasx
 from nasx.ops.aggregated import AggregatedConv
+from nasx.ops.replay.recording import eager
 from nasx.pipeline import budget, pipeline
 from nasx.pipeline.journal import Journal
 from nasx.stages.workbench import Workbench
@@ -32,6 +33,7 @@ DATA = {
     "Crop": ((1, 46), 24, 5, {}),
     "CIFAR10_subset": ((3, 32, 32), 10, 0.2, {"space.depthwise": True}),
 }
+GPU_EPOCH = 10
 
 
 def run(name, options, epoch):
@@ -89,8 +91,10 @@ def main():
     options = parser.parse_args()
     print_header("Data", "Steps", "Baseline: search + tuning + training, s", "nasx, s", "Ratio", "Loop's share")
     for name, (_, _, epoch, _) in DATA.items():
+        epoch = epoch if options.device == "cpu" else GPU_EPOCH
         ours = run(name, options, epoch)
         with (
+            eager(),
             mock.patch.object(AggregatedConv, "forward", published_dash),
             mock.patch.object(Workbench, "accelerated", lambda bench, network: network.to(bench.device)),
             mock.patch.object(pipeline, "outcome", return_value=(ours.searches[0].architecture, {})),

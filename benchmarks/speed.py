@@ -8,7 +8,7 @@ import logging
 from functools import partial
 
 import torch
-from baselines import baseline_of, unaccelerated
+from baselines import Eager, baseline_of, unaccelerated
 from measuring import measure, print_header, print_row
 
 import nasx
@@ -108,13 +108,17 @@ def main():
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     logging.getLogger("nasx").setLevel(logging.ERROR)
-    print_header("Model", "Input", "Baseline, ms", "nasx, ms", "Ratio", "Baseline, MB", "nasx, MB")
+    gpu = options.device != "cpu"
+    memory = "Baseline, MB", "nasx, MB"
+    print_header("Model", "Input", "Baseline, ms", "nasx, ms", "Ratio", *memory, *["Without replays, ms"] * gpu)
     for name, (shape, make) in ROWS.items():
         if name.startswith(tuple(options.prefixes)):
             x = torch.randn(shape, device=options.device)
-            theirs, ours = measure(make(x), x)
+            models = make(x)
+            theirs, ours, *launched = measure([*models, *[Eager(models[1])] * gpu], x)
             times = f"{theirs.ms:.1f}", f"{ours.ms:.1f}", f"{theirs.ms / ours.ms:.1f}x"
-            print_row(name, " x ".join(map(str, shape)), *times, theirs.megabytes, ours.megabytes)
+            more = (f"{cost.ms:.1f}" for cost in launched)
+            print_row(name, " x ".join(map(str, shape)), *times, theirs.megabytes, ours.megabytes, *more)
 
 
 if __name__ == "__main__":

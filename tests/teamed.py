@@ -21,7 +21,7 @@ def fit_and_note(journal, name, trainer, *details):
 
 if __name__ == "__main__":
     Journal.fit = fit_and_note
-    evaluation.inference_batch = lambda signature: 6  # Five batches for two processes.
+    evaluation.inference_batch = lambda *_: 6  # Five batches for two processes.
     for out, settings in json.loads(Path(sys.argv[1]).read_text()).items():
         (x, y), _ = toy("regression", 47)
         quick_run((x, y), (x[:29], y[:29]), out=out, **settings)

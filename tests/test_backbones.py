@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import nasx
 from nasx.backbones.catalog import parse_backbone
+from nasx.backbones.front_ends import Filterbank
 from nasx.core.signature import Signature
 
 
@@ -103,3 +104,10 @@ def test_the_positional_head_fits_any_length_behind_any_front_end(hop, frames, r
     length, front = hop * frames + rest, {"hop": hop if hop > 1 else None, "stride": stride, "differences": differences}
     network = make(Signature(1 + notes, (length,), 3, notes=notes), name="convnet", width=2, positions=True, **front)
     assert network(torch.randn(2, 1 + notes, length)).shape == (2, 3)
+
+
+def test_quiet_bands_are_as_quiet_under_mixed_precision():
+    bands, tone = Filterbank(1, 32, 0).eval(), 10 * torch.sin(0.1 * torch.arange(4096.0)).view(1, 1, -1)
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = bands(tone)
+    torch.testing.assert_close(mixed, bands(tone), atol=0.05, rtol=0)

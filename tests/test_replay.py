@@ -262,7 +262,7 @@ def test_every_space_is_replayed_whole(name, space, replays):
     if space != "none":
         model = nasx.convert(model, x, **({"depthwise": True} if space == "depthwise" else {"space": space}))
     hardware = Hardware.choose("cuda", "auto")
-    with hardware.seeded(0), hardware.fast_products():
+    with hardware.seeded(0), hardware.products():
         assert_trains_as_eagerly(nasx.accelerate(model, x), x.shape, "cuda", mixed=True)
     assert len(replays) == 2 * 5
 

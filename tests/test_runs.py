@@ -38,7 +38,7 @@ def test_every_kind_runs_and_predicts_in_the_users_terms(name, device):
 
 
 def test_the_score_is_that_of_predict_over_the_whole_set(monkeypatch):
-    monkeypatch.setattr(evaluation, "inference_batch", lambda signature: 5)
+    monkeypatch.setattr(evaluation, "inference_batch", lambda *_: 5)
     run = quick_run(DATA, DATA, **{"train.steps": 30})
     assert run.scores["test"]["macro_f1"] == pytest.approx(f1_score(DATA[1], run.predict(DATA[0]), average="macro"))
 

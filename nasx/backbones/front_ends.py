@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from nasx.ops.precision import in_float32
+
 _BANDS = 48
 
 
@@ -56,7 +58,11 @@ class Filterbank(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         signals, notes = x[:, : self.signals], x[:, self.signals :, :: self.hop]
-        waves = F.conv1d(signals.flatten(0, 1).unsqueeze(1), self.waves, None, self.hop, 2 * self.hop).float()
+        # Rounding the signal would bury its quiet bands in noise.
+        waves = in_float32(self._filtered, signals.flatten(0, 1).unsqueeze(1)).float()
         power = waves[:, :_BANDS].square() + waves[:, _BANDS:-1].square()
         features = torch.cat([(power + 1e-6).log(), waves[:, -1:]], 1)
         return torch.cat([self.norm(features.unflatten(0, (-1, self.signals)).flatten(1, 2)), notes], 1)
+
+    def _filtered(self, signals: Tensor) -> Tensor:
+        return F.conv1d(signals, self.waves, None, self.hop, 2 * self.hop)

@@ -7,6 +7,7 @@ import torch
 from torch.optim.optimizer import ParamsT
 
 from nasx.core.errors import NasxError
+from nasx.core.stacking import by_shape, stacked_gradients
 
 
 class ExponentiatedGradient(torch.optim.Optimizer):
@@ -35,9 +36,9 @@ class ExponentiatedGradient(torch.optim.Optimizer):
         with torch.enable_grad():
             loss = closure() if closure else None
         for group in self.param_groups:
-            for theta in group["params"]:
-                if theta.grad is not None:
-                    theta.copy_(exponentiated(theta, group["lr"] * theta.grad, group["floor"]))
+            for alike in by_shape(group["params"]):
+                step = group["lr"] * stacked_gradients(alike)
+                torch._foreach_copy_(alike, exponentiated(torch.stack(alike), step, group["floor"]).unbind())
         return loss
 
 

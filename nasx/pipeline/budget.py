@@ -29,17 +29,19 @@ def share_out(seconds: float, fixed: Mapping[str, float | None]) -> dict[str, fl
 
 def seconds_per_step(trainer: Trainer, seconds: float) -> float:
     """Time a throwaway trainer for about `seconds`, not counting its first steps, which set things up."""
-    ends = [time.perf_counter()]
+    gpu = trainer.hardware.device.type == "cuda"
+    # A GPU works on one step while the next is launched, and its first steps are recorded for replay.
+    burst, ends = 5 if gpu else 1, [time.perf_counter()]
     try:
-        for _ in trainer.run():
-            if trainer.hardware.device.type == "cuda":
+        for _ in itertools.islice(trainer.run(), burst - 1, None, burst):
+            if gpu:
                 torch.cuda.synchronize(trainer.hardware.device)
             ends.append(time.perf_counter())
             if trainer.hardware.team.highest(len(ends) > 2 and ends[-1] - ends[1] > seconds):
                 break
     except Diverged:
         ends.append(time.perf_counter())
-    durations = [end - start for start, end in itertools.pairwise(ends)]
+    durations = [(end - start) / burst for start, end in itertools.pairwise(ends)]
     settled = durations[(len(durations) + 1) // 3 :]
     # One hiccup of the machine says nothing about the steps to come.
     return statistics.mean(min(own, 2 * statistics.median(settled)) for own in settled)

@@ -98,7 +98,8 @@ class Run:
         """The predictions for what `read` gave, a batch at a time."""
         if probabilities and self.task.targets == "continuous":
             raise NasxError(f"This {self.task.kind} task has no probabilities. Use predict.")
-        (model, device), step = self._working_model, inference_batch(self.task.signature)
+        model, device = self._working_model
+        step = inference_batch(self.task.signature, device)
         for start in range(0, len(samples), step):
             batch = samples.read(slice(start, start + step))
             check_finite(batch.x[:], "x", start)
@@ -127,5 +128,5 @@ class Run:
         # Transforms would let rounding errors from later steps into a causal prediction.
         if not signature.causal:
             example = torch.zeros(2, signature.channels, *signature.size, device=device)
-            model.network = accelerated(model.network, example, by_estimate, inference_batch(signature))
+            model.network = accelerated(model.network, example, by_estimate, inference_batch(signature, device))
         return model, device

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
+import torch
 from torch import nn
 
 from nasx.core.signature import Signature
@@ -20,9 +21,11 @@ Scores = dict[str, float | None]
 Views = dict[Callable[[Outcome], Arrays], Arrays]
 
 
-def inference_batch(signature: Signature) -> int:
+def inference_batch(signature: Signature, device: torch.device) -> int:
+    """Activations that stay in a CPU's cache, or that keep a GPU busy."""
+    values = 2**21 if device.type == "cpu" else 2**25
     widest = max(64, signature.channels, signature.outputs * signature.dense)
-    return max(1, min(1024, 2**21 // (widest * math.prod(signature.size))))
+    return max(1, min(1024, values // (widest * math.prod(signature.size))))
 
 
 @contextmanager
@@ -55,7 +58,7 @@ def gather_views(model: Predictor, task: Task, split: Split, hardware: Hardware)
     """
     team, step, views = (
         hardware.team,
-        inference_batch(task.signature),
+        inference_batch(task.signature, hardware.device),
         list(dict.fromkeys(METRICS[name].view for name in metric_names(task))),
     )
     team.share_state(model)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,13 +12,13 @@ from nasx.core.errors import NasxError
 from nasx.tasks.split import Split
 from nasx.training.team import Team
 
-Precision = Literal["auto", "float32", "bfloat16", "float16"]
+Precision = Literal["auto", "float32", "tf32", "bfloat16", "float16"]
 
 
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
-    dtype: torch.dtype = torch.float32
+    precision: Precision = "float32"
     team: Team = Team()  # noqa: RUF009 (frozen)
 
     @classmethod
@@ -34,30 +34,27 @@ class Hardware:
             raise NasxError(f"There is no device {device} here. Use auto, cpu, or cuda if torch sees a GPU.")
         if team and index:
             torch.cuda.set_device(int(index))
-        if precision == "auto" and kind == "cuda":
+        # TF32 and bfloat16 came with the same GPUs.
+        recent = kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        if precision == "tf32" and not recent:
+            raise NasxError("precision=tf32 needs a GPU that has it: Ampere or later.")
+        if precision == "auto":
             # bfloat16 keeps under three digits, too few to fit a field closely.
-            coarse = not continuous and torch.cuda.is_bf16_supported(including_emulation=False)
-            precision = "bfloat16" if coarse else "float16"
-        return cls(
-            torch.device(device), getattr(torch, "float32" if precision == "auto" else precision), team or Team()
-        )
+            precision = "float32" if not recent else "tf32" if continuous else "bfloat16"
+        return cls(torch.device(device), precision, team or Team())
 
     def __str__(self) -> str:
         gpu = self.device.type == "cuda"
         name = torch.cuda.get_device_name(self.device) if gpu else f"CPU x {torch.get_num_threads()}"
-        return f"{name}, {str(self.dtype).removeprefix('torch.')}" + f", {self.team.size} processes" * (
-            self.team.size > 1
-        )
+        return f"{name}, {self.precision}" + f", {self.team.size} processes" * (self.team.size > 1)
 
     def autocast(self) -> torch.autocast:
-        mixed = self.dtype != torch.float32
-        return torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed)
+        mixed = self.precision in ("bfloat16", "float16")
+        return torch.autocast(self.device.type, getattr(torch, self.precision) if mixed else None, enabled=mixed)
 
-    @contextmanager
-    def fast_products(self) -> Iterator[None]:
-        """Under mixed precision the transforms' results are rounded anyway, so a GPU may use TF32 for them."""
-        with gpu_precision("tf32") if self._gpus and self.dtype != torch.float32 else nullcontext():
-            yield
+    def products(self) -> AbstractContextManager[None]:
+        """Under mixed precision the transforms' results are rounded anyway, so a GPU uses TF32 for them too."""
+        return gpu_precision("ieee" if self.precision == "float32" else "tf32") if self._gpus else nullcontext()
 
     def hold(self, split: Split) -> None:
         """Keep the split on the device, if it leaves plenty of room there."""

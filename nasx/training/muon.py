@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from nasx.core.stacking import by_shape, stacked_gradients
 from nasx.ops.replay.pure import EachReplayed
 
 
@@ -27,22 +28,18 @@ class Muon(torch.optim.AdamW):
         hidden = self.param_groups.pop()
         super().step()
         self.param_groups.append(hidden)
-        by_shape: dict[torch.Size, list[Tensor]] = {}
-        for p in (p for p in hidden["params"] if p.grad is not None):
-            by_shape.setdefault(p.shape, []).append(p)
-        directions = []
-        for same in by_shape.values():
-            gradients = torch.stack([p.grad for p in same if p.grad is not None]).flatten(2)
+        stacks, directions = by_shape(hidden["params"]), []
+        for same in stacks:
+            gradients = stacked_gradients(same).flatten(2)
             state = self.state[same[0]]
             if "velocity" not in state:
                 state.update(velocity=torch.zeros_like(gradients), step=torch.zeros(()))
             velocity = state["velocity"].lerp_(gradients, 1 - hidden["betas"][0])
             directions.append(gradients.lerp_(velocity, hidden["betas"][0]))
-        for (shape, same), moves in zip(by_shape.items(), self._orthogonalise(directions), strict=True):
+        for same, moves in zip(stacks, self._orthogonalise(directions), strict=True):
             torch._foreach_mul_(same, 1 - hidden["lr"] * hidden["weight_decay"])
-            torch._foreach_add_(
-                same, moves.view(-1, *shape).unbind(), alpha=-0.2 * hidden["lr"] * math.sqrt(max(moves.shape[1:]))
-            )
+            rate = 0.2 * hidden["lr"] * math.sqrt(max(moves.shape[1:]))
+            torch._foreach_add_(same, moves.view(-1, *same[0].shape).unbind(), alpha=-rate)
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:

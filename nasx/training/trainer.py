@@ -57,7 +57,7 @@ class Trainer:
         one_at_random: bool = False,
     ):
         self.model, self.task, self.updates, self.steps, self.hardware = model, task, updates, steps, hardware
-        self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.dtype == torch.float16)
+        self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.precision == "float16")
         self.step, self.one_at_random = 0, one_at_random
         self.watcher: Watcher | None = None
         span = updates[-1].recipe.average
@@ -153,7 +153,7 @@ class Trainer:
             for inputs, targets in zip(x.tensor_split(pieces), y.tensor_split(pieces), strict=True):
                 # Every piece, in every process, draws the same architecture.
                 self._shared.manual_seed(self._seed(update, 0))
-                with self.hardware.fast_products():
+                with self.hardware.products():
                     loss = self._loss(inputs, targets, recipe)
                     if pieces > 1:
                         loss = loss * counted(self.task, targets) / counted(self.task, y).clamp_min(1)

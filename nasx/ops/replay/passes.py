@@ -51,7 +51,7 @@ class _Bare:
 
     def with_tensors(self, tensors: dict[str, Tensor], x: Tensor) -> Tensor:
         holder = nn.ModuleDict({"held": self.module})
-        holder.forward = self  # type: ignore[method-assign]
+        holder.forward = self
         return torch.func.functional_call(holder, {f"held.{name}": own for name, own in tensors.items()}, x)
 
 

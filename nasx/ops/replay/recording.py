@@ -27,7 +27,8 @@ class Recording(Generic[T]):
     def __init__(self, function: Callable[[], T], after: "Recording[Any] | None" = None) -> None:
         """One that is always replayed `after` another can use the memory of that one's temporaries."""
         self._graph = torch.cuda.CUDAGraph()
-        capture = torch.cuda.graph(self._graph, after and after._graph.pool(), capture_error_mode="thread_local")
+        pool = after._graph.pool() if after else None
+        capture = torch.cuda.graph(self._graph, pool, capture_error_mode="thread_local")
         with _undisturbed(), constants_in_use() as self._constants, capture:
             before = torch.cuda.memory_reserved()
             self.result = function()
