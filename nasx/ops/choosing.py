@@ -7,6 +7,7 @@ therefore kept in the user's cache, and where that cannot be written, the estima
 import hashlib
 import json
 import time
+from collections.abc import Callable
 
 import torch
 from filelock import FileLock
@@ -15,6 +16,7 @@ from nasx import __version__
 from nasx.core.files import cache_folder, write_text
 from nasx.ops.layout import channels_last
 from nasx.ops.methods import METHODS, Workload, cheapest, costs
+from nasx.ops.replay.recording import Recording
 
 # Nanoseconds. A layer that torch does faster than this has too little to gain.
 _WORTH_TIMING = {"cpu": 1e6, "cuda": 1e5}
@@ -31,7 +33,7 @@ class Chooser:
         """`last` is whether the inputs have their channels last."""
         if len(rivals := _rivals(work)) == 1:
             return rivals[0]
-        key = _digest(work, last)
+        key = _digest(work, last, *[torch.backends.cuda.matmul.fp32_precision] * (work.device == "cuda"))
         if self.chosen.get(key) not in rivals:
             self.chosen[key] = _remembered(key, work, rivals, last)
         return self.chosen[key]
@@ -67,25 +69,41 @@ def _remembered(key: str, work: Workload, rivals: list[str], last: bool) -> str:
 @torch.inference_mode(False)
 @torch.enable_grad()
 def _fastest(work: Workload, rivals: list[str], last: bool) -> str:
-    x = torch.ones(work.batch, work.in_channels, *(axis.size for axis in work.stencil), device=work.device)
-    shape = *(len(axis.offsets) for axis in work.stencil), work.out_channels, work.in_channels // work.groups
-    x, taps = (channels_last(x) if last else x).requires_grad_(), x.new_ones(shape).requires_grad_()
+    steps = {name: _step(work, name, last) for name in rivals}
 
     def seconds(name: str) -> float:
         began = time.perf_counter()
-        with torch.autocast(work.device, enabled=name == "direct" and x.is_cuda):
-            y = METHODS[name](x, taps, work.stencil)
-        torch.autograd.grad(y, (x, taps), y.detach())
-        if x.is_cuda:
+        steps[name]()
+        if work.device == "cuda":
             torch.cuda.synchronize()
         return time.perf_counter() - began
 
     times = {name: seconds(name) for name in rivals}
+    if work.device == "cuda":
+        # Training replays the kernels, so the time to launch them is not to count.
+        steps = {name: Recording(step).replay for name, step in steps.items()}
+        times = {name: seconds(name) for name in rivals}
     # The first call of each sets it up. Quick ones get more rounds, in turn, as they are noisier.
     for _ in range(max(1, min(5, int(0.2 / sum(times.values()))))):
         times = {name: min(best, seconds(name)) for name, best in times.items()}
     # Near a tie torch's own is safest.
     return min(rivals, key=lambda name: times[name] * (0.93 if name == "direct" else 1))
+
+
+def _step(work: Workload, method: str, last: bool) -> Callable[[], object]:
+    """A forward and backward pass. cuDNN gets half precision, so that what beats it does so under autocast too."""
+    dtype = torch.float16 if work.device == "cuda" and method == "direct" else torch.float32
+    x = torch.ones(work.batch, work.in_channels, *(axis.size for axis in work.stencil), dtype=dtype, device=work.device)
+    shape = *(len(axis.offsets) for axis in work.stencil), work.out_channels, work.in_channels // work.groups
+    sources = channels_last(x) if last else x, x.new_ones(shape)
+
+    def step() -> object:
+        x, taps = (source.detach().requires_grad_() for source in sources)
+        with torch.autocast(work.device, enabled=False):
+            y = METHODS[method](x, taps, work.stencil)
+            return torch.autograd.grad(y, (x, taps), y.detach())
+
+    return step
 
 
 def _digest(*parts: object) -> str:

@@ -63,7 +63,8 @@ class Workbench:
 
     def accelerated(self, network: nn.Module) -> nn.Module:
         share = -(-self.batch_size // self.hardware.team.size)
-        return accelerated(network.to(self.device), self.example().to(self.device), self.choose, share)
+        with self.hardware.products():
+            return accelerated(network.to(self.device), self.example().to(self.device), self.choose, share)
 
     def backbone(self, backbone: Backbone) -> nn.Module:
         network = backbone.network(self.problem.task.signature)
