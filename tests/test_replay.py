@@ -1,10 +1,11 @@
-"""Replays against eager passes. Without a GPU, a stand-in that calls the function again tests all but the graphs."""
+"""Replays against eager passes. Without a GPU, a stand-in tests all but the graphs themselves."""
 
 import copy
 import pickle
 
 import pytest
 import torch
+from taped import Tape, stand_in
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 from toys import DEVICES, KINDS, raced, toy, weights
@@ -13,36 +14,16 @@ import nasx
 from nasx.backbones.catalog import parse_backbone
 from nasx.core.signature import Signature
 from nasx.ops import stencil
-from nasx.ops.replay import passes, pure, recording
 from nasx.ops.replay.passes import ReplayedSequential
 from nasx.ops.replay.recording import Recording, eager
 from nasx.training.hardware import Hardware
 from nasx.training.muon import Muon
 
 
-class Again:
-    def __init__(self, function, after=None):
-        self.function = function
-        self.result = rehearsed(function)
-
-    def replay(self):
-        with torch.enable_grad():
-            self.result = self.function()
-        return self.result
-
-
-def rehearsed(function):
-    with torch.random.fork_rng([]):
-        return function()
-
-
 @pytest.fixture(params=DEVICES)
 def device(request, monkeypatch):
     if request.param == "cpu":
-        monkeypatch.setattr(recording, "_is_on_this_gpu", lambda x: True)
-        for module in (passes, pure):
-            monkeypatch.setattr(module, "Recording", Again)
-            monkeypatch.setattr(module, "rehearsed", lambda function: rehearsed(function) is not None)
+        stand_in(monkeypatch)
     with Hardware.choose(request.param).seeded(0):
         yield request.param
 
@@ -50,19 +31,18 @@ def device(request, monkeypatch):
 @pytest.fixture
 def replays(monkeypatch):
     seen = []
-    for kind in (Again, Recording):
+    for kind in (Tape, Recording):
         monkeypatch.setattr(kind, "replay", lambda self, replay=kind.replay: seen.append(1) or replay(self))
     return seen
 
 
 def small(device):
-    norm = nn.BatchNorm1d(8, track_running_stats=device == "cuda")
-    return ReplayedSequential(nn.Conv1d(2, 8, 3), norm, nn.ReLU(), nn.Dropout(0.2), nn.Conv1d(8, 3, 3)).to(device)
+    layers = nn.Conv1d(2, 8, 3), nn.BatchNorm1d(8), nn.ReLU(), nn.Dropout(0.2), nn.Conv1d(8, 3, 3)
+    return ReplayedSequential(*layers).to(device)
 
 
 def plainly(model, x, step):
     y = model(x)
-    y = y if isinstance(y, torch.Tensor) else y.outputs
     y.float().square().mean().backward()
     return y
 
@@ -231,56 +211,54 @@ def test_muon_moves_as_it_does_eagerly(device, replays):
     assert len(replays) == 3
 
 
-@pytest.mark.cuda
-def test_a_pass_that_waits_for_the_gpu_is_not_recorded(replays):
-    model = small("cuda")
+def test_a_pass_that_waits_for_the_gpu_is_not_recorded(device, replays):
+    model = small(device)
     model[1].momentum = None
-    with Hardware.choose("cuda").seeded(0):
-        assert_trains_as_eagerly(model, (4, 2, 20), "cuda")
+    assert_trains_as_eagerly(model, (4, 2, 20), device)
     assert not replays
 
 
 NETWORKS = {
-    "signal": ({"name": "convnet", "differences": 2, "dropout": 0.1}, (300,), False),
+    "signal": ({"name": "convnet", "differences": 2, "dropout": 0.1}, (200,), False),
     "sound": ({"name": "convnet", "hop": 32}, (4096,), False),
-    "field": ({"name": "convnet", "circular": True, "smooth": True, "coordinates": True}, (24, 24), True),
-    "image": ({"name": "wrn", "depth": 10}, (32, 32), False),
+    "field": ({"name": "convnet", "circular": True, "smooth": True, "coordinates": True}, (12, 12), True),
+    "image": ({"name": "wrn", "depth": 10}, (12, 12), False),
     "tcn": ({"name": "tcn", "blocks": 2, "width": 16, "kernel_size": 2, "dropout": 0.1}, (50,), True),
     "fno": ({"name": "fno"}, (64,), True),
 }
 
 
-@pytest.mark.cuda
 @pytest.mark.parametrize("space", ["none", "dash", "depthwise", "xd", "darts-ops"])
 @pytest.mark.parametrize("name", NETWORKS)
-def test_every_space_is_replayed_whole(name, space, replays):
+def test_every_space_is_replayed_whole(name, space, device, replays):
     if name == "fno" and space not in ("none", "xd"):
         pytest.skip("it has no kernels to search")
     settings, size, dense = NETWORKS[name]
-    x = torch.randn(4, 2, *size, device="cuda")
-    model = parse_backbone(settings).network(Signature(2, size, 3, dense)).cuda()
+    x = torch.randn(4, 2, *size, device=device)
+    model = parse_backbone(settings).network(Signature(2, size, 3, dense)).to(device)
     if space != "none":
         model = nasx.convert(model, x, **({"depthwise": True} if space == "depthwise" else {"space": space}))
-    hardware = Hardware.choose("cuda", "auto")
-    with hardware.seeded(0), hardware.products():
-        assert_trains_as_eagerly(nasx.accelerate(model, x), x.shape, "cuda", mixed=True)
+    hardware = Hardware.choose(device, "auto")
+    with hardware.products():
+        assert_trains_as_eagerly(nasx.accelerate(model, x), x.shape, device, mixed=device == "cuda")
     assert len(replays) == 2 * 5
 
 
-@pytest.mark.cuda
 @pytest.mark.parametrize("space", ["nb201", "darts", "1shot1-1"])
-def test_cell_supernets_are_replayed_whole(space, replays):
-    x = torch.randn(4, 2, 12, 12, device="cuda")
-    with Hardware.choose("cuda").seeded(0):
-        assert_trains_as_eagerly(nasx.supernet(space, x, 3, cells=3, channels=8), x.shape, "cuda")
+def test_cell_supernets_are_replayed_whole(space, device, replays):
+    x = torch.randn(4, 2, 12, 12, device=device)
+    assert_trains_as_eagerly(nasx.supernet(space, x, 3, cells=3, channels=8), x.shape, device)
     assert len(replays) == 2 * 5
 
 
-@pytest.mark.cuda
-@pytest.mark.parametrize("name", KINDS)
-def test_the_default_run_gives_the_same_model_with_and_without_replays(name, replays):
+@pytest.mark.parametrize(
+    ("device", "name"),
+    [("cpu", "regression"), *(pytest.param("cuda", name, marks=pytest.mark.cuda) for name in KINDS)],
+    indirect=["device"],
+)
+def test_the_default_run_gives_the_same_model_with_and_without_replays(name, device, replays):
     data, settings = toy(name)
-    first = raced(data, device="cuda", **{"train.steps": 8, "search.steps": 4, "race.steps": 2}, **settings)
+    first = raced(data, device=device, **{"train.steps": 8, "search.steps": 4, "race.steps": 2}, **settings)
     assert replays
     with eager():
         second = nasx.run(data, config=first.path / "config.yaml", out="eager", quiet=True)

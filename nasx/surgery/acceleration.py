@@ -17,6 +17,7 @@ from nasx.ops.layout import as_signal, channels_first, is_channels_last
 from nasx.ops.memory import keep_activations
 from nasx.ops.methods import Workload, cheapest
 from nasx.ops.replay.passes import ReplayedSequential, replayed
+from nasx.ops.replay.recording import may_record
 from nasx.ops.spatial import is_narrow_pointwise, torch_conv
 from nasx.surgery.sites import Site, clone, observe
 
@@ -119,7 +120,7 @@ def accelerated(network: nn.Module, example: Tensor, choose: Choose, batch: int 
     if example.is_cpu:
         largest = max((work.output_values for own in works.values() for work in own), default=0)
         keep_activations(network, largest * example.element_size())
-    else:
+    if may_record(example):
         for module in network.modules():
             if type(module) is nn.Sequential and len(list(module.modules())) > _FEWEST_REPLAYED:
                 module.__class__ = ReplayedSequential
