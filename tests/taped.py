@@ -49,6 +49,7 @@ def aliases(values):
 
 def rehearsed(function):
     calls = Tape(function).calls
+    assert not [operator for operator, *_ in calls if torch.Tag.cudagraph_unsafe in operator.tags]
     # A scalar is passed to its kernel by value.
     return not any(
         operator.overloadpacket.__name__ in WAITING and not (isinstance(result, torch.Tensor) and not result.dim())
