@@ -86,10 +86,25 @@ def test_members_keep_the_workers_busy_unless_threads_do_much_more(workers, alon
     assert shared((1, 0.9), workers, lambda n: alone if n == 1 else together // math.ceil(n / workers))[0] == count
 
 
-def shared(errors, workers, steps_each):
-    task = problem(toy("dense")[0]).task
+@pytest.mark.parametrize(
+    ("losses", "epoch", "validation", "steps"),
+    [
+        pytest.param((0.5, 0.49), 10, 500, 600, id="levelled off"),
+        pytest.param((0.5, 0.49), 200, 500, 800, id="has hardly seen its samples"),
+        pytest.param((0.5, 0.49), 10, 80, 4000, id="too few samples to tell"),
+        pytest.param((0.5, 0.4), 10, 500, 4000, id="improving"),
+        pytest.param((1.09, 1.08), 10, 500, 4000, id="guessing"),
+    ],
+)
+def test_a_classifier_that_has_levelled_off_is_not_trained_much_longer(losses, epoch, validation, steps):
+    assert shared(losses, 1, lambda members: 10**5 // members, "text labels", epoch, validation) == (6, steps)
+
+
+def shared(errors, workers, steps_each, kind="dense", epoch=10, validation=500):
+    task = problem(toy(kind)[0], **{"task.metric": "nll"} if kind != "dense" else {}).task
     config = resolve(None, {"budget": "1h", "train.members": "auto"})
-    plan = SimpleNamespace(config=config, problem=SimpleNamespace(task=task), steps_per_epoch=lambda stage: 10)
+    posed = SimpleNamespace(task=task, validation=range(validation))
+    plan = SimpleNamespace(config=config, problem=posed, steps_per_epoch=lambda stage: epoch)
     trials = {
         f"race {n + 1} a": Trial(
             settings={},

@@ -15,6 +15,10 @@ from nasx.training.evaluation import error_of
 _MOST_MEMBERS = 6
 # Several networks beat one that has only a little longer.
 _NEARLY = 0.8
+# Too few passes to learn the samples by heart.
+_HARMLESS_EPOCHS = 4
+# With fewer to validate on, a small change in the log loss is luck.
+_TELLING_SAMPLES = 500
 
 
 def share_among_members(
@@ -26,6 +30,8 @@ def share_among_members(
         return train.fewest_members, math.inf
     trials = [record.heat(index, record.winner or "") for index in range(len(record.rounds))]
     longest = _before_overfitting(trials, record.task)
+    if len(plan.problem.validation) >= _TELLING_SAMPLES and _has_levelled_off(trials, record.task):
+        longest = min(longest, max(2 * trials[-1].steps, _HARMLESS_EPOCHS * plan.steps_per_epoch("train")))
     if train.members != "auto" or not plan.config.budget or _is_far_from_fitted(trials, record.task):
         return train.fewest_members, longest
     enough = min(_enough_steps(plan), longest)
@@ -51,6 +57,15 @@ def _before_overfitting(trials: list[Trial], task: Task) -> float:
     """If a longer round of the race was clearly worse for the winner than a shorter one, longer still is no use."""
     best = min(trials, key=lambda trial: error_of(trial.scores, task), default=None)
     return 1.5 * best.steps if best and clearly_leads(best, trials[-1], task) else math.inf
+
+
+def _has_levelled_off(trials: list[Trial], task: Task) -> bool:
+    """Three times the steps hardly helped a classifier. One that is still guessing may have yet to begin."""
+    if task.kind != "classification" or len(trials) < 2:
+        return False
+    before, last = ((trial.scores or {}).get("nll") or math.inf for trial in trials[-2:])
+    guessing = -sum(share * math.log(share) for share in task.frequencies)
+    return 0.95 * before < last < 0.9 * guessing
 
 
 def _is_far_from_fitted(trials: list[Trial], task: Task) -> bool:
