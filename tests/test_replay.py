@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 
 import pytest
 import torch
@@ -41,13 +42,14 @@ def small(device):
     return ReplayedSequential(*layers).to(device)
 
 
-def plainly(model, x, step):
-    y = model(x)
+def plainly(model, x, step, mixed=False):
+    with torch.autocast(x.device.type, torch.bfloat16, enabled=mixed):
+        y = model(x)
     y.float().square().mean().backward()
     return y
 
 
-def assert_trains_as_eagerly(model, shape, device, use=plainly, mixed=False):
+def assert_trains_as_eagerly(model, shape, device, use=plainly):
     """Outputs, gradients, weights and statistics are the same to the bit, and no step overwrites an earlier one's."""
 
     def train(own):
@@ -55,8 +57,7 @@ def assert_trains_as_eagerly(model, shape, device, use=plainly, mixed=False):
         for step in range(6):
             torch.manual_seed(step)
             x = torch.randn(shape, device=device, requires_grad=True)
-            with torch.autocast(device, torch.bfloat16, enabled=mixed):
-                seen += [use(own, x, step), x.grad, [p.grad for p in own.parameters()]]
+            seen += [use(own, x, step), x.grad, [p.grad for p in own.parameters()]]
             optimizer.step()
             optimizer.zero_grad()
         return seen, own.state_dict()
@@ -129,6 +130,19 @@ def test_checkpointing_is_left_alone(device, replays):
 
     assert_trains_as_eagerly(small(device), (4, 2, 20), device, use)
     assert not replays
+
+
+def test_replays_can_be_turned_off(device, replays, monkeypatch):
+    monkeypatch.setenv("NASX_REPLAY", "0")
+    assert_trains_as_eagerly(small(device), (4, 2, 20), device)
+    assert not replays
+
+
+def test_methods_are_timed_as_replays(device, replays):
+    conv = nn.Conv1d(64, 64, 19, padding=9, device=device)
+    x = torch.randn(8 if device == "cpu" else 256, 64, 1000, device=device)
+    torch.testing.assert_close(nasx.accelerate(conv, x)(x), conv(x), atol=0.01, rtol=0)
+    assert len(replays) >= 2
 
 
 class Counting(nn.ReLU):
@@ -240,7 +254,9 @@ def test_every_space_is_replayed_whole(name, space, device, replays):
         model = nasx.convert(model, x, **({"depthwise": True} if space == "depthwise" else {"space": space}))
     hardware = Hardware.choose(device, "auto")
     with hardware.products():
-        assert_trains_as_eagerly(nasx.accelerate(model, x), x.shape, device, mixed=device == "cuda")
+        model = nasx.accelerate(model, x)
+        replays.clear()
+        assert_trains_as_eagerly(model, x.shape, device, partial(plainly, mixed=device == "cuda" or name == "signal"))
     assert len(replays) == 2 * 5
 
 

@@ -16,7 +16,7 @@ from nasx import __version__
 from nasx.core.files import cache_folder, write_text
 from nasx.ops.layout import channels_last
 from nasx.ops.methods import METHODS, Workload, cheapest, costs
-from nasx.ops.replay.recording import Recording
+from nasx.ops.replay.recording import Recording, may_record
 
 # Nanoseconds. A layer that torch does faster than this has too little to gain.
 _WORTH_TIMING = {"cpu": 1e6, "cuda": 1e5}
@@ -71,21 +71,20 @@ def _remembered(key: str, work: Workload, rivals: list[str], last: bool) -> str:
 def _fastest(work: Workload, rivals: list[str], last: bool) -> str:
     steps = {name: _step(work, name, last) for name in rivals}
 
-    def seconds(name: str) -> float:
+    def seconds(step: Callable[[], object]) -> float:
         began = time.perf_counter()
-        steps[name]()
+        step()
         if work.device == "cuda":
             torch.cuda.synchronize()
         return time.perf_counter() - began
 
-    times = {name: seconds(name) for name in rivals}
-    if work.device == "cuda":
-        # Training replays the kernels, so the time to launch them is not to count.
-        steps = {name: Recording(step).replay for name, step in steps.items()}
-        times = {name: seconds(name) for name in rivals}
+    times, timed = {name: seconds(step) for name, step in steps.items()}, steps
+    if may_record(torch.empty(0, device=work.device)):
+        # Training replays the kernels, so launching them is not to count. The replays read the inputs in `steps`.
+        timed = {name: Recording(step).replay for name, step in steps.items()}
     # The first call of each sets it up. Quick ones get more rounds, in turn, as they are noisier.
-    for _ in range(max(1, min(5, int(0.2 / sum(times.values()))))):
-        times = {name: min(best, seconds(name)) for name, best in times.items()}
+    for _ in range(5 if work.device == "cuda" else max(1, min(5, int(0.2 / sum(times.values()))))):
+        times = {name: min(best, seconds(timed[name])) for name, best in times.items()}
     # Near a tie torch's own is safest.
     return min(rivals, key=lambda name: times[name] * (0.93 if name == "direct" else 1))
 

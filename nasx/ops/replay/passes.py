@@ -45,8 +45,9 @@ class _Bare:
         self.module, self.forward = module, forward
 
     def __call__(self, x: Tensor) -> Any:
+        device = x.device.type
         # A cast that autocast kept would hold the weights of this moment for ever.
-        with eager(), torch.autocast("cuda", enabled=torch.is_autocast_enabled("cuda"), cache_enabled=False):
+        with eager(), torch.autocast(device, enabled=torch.is_autocast_enabled(device), cache_enabled=False):
             return self.forward(self.module, x)
 
     def with_tensors(self, tensors: dict[str, Tensor], x: Tensor) -> Tensor:
@@ -139,7 +140,7 @@ class _Replay(torch.autograd.Function):
 def _gradients(y: Tensor, sources: list[Tensor], error: Tensor) -> list[Tensor | None]:
     """For the input and then the parameters, each of whose gradients is laid out as its optimizer wants it."""
     x, *parameters = sources
-    with torch.autocast("cuda", enabled=False):
+    with torch.autocast(y.device.type, enabled=False):
         found = torch.autograd.grad(y, sources[not x.requires_grad :], error, retain_graph=True, allow_unused=True)
     own = zip(found[x.requires_grad :], parameters, strict=True)
     return [found[0] if x.requires_grad else None, *(_laid_out(gradient, p.stride()) for gradient, p in own)]

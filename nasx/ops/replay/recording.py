@@ -1,6 +1,7 @@
 """The GPU work of one call, recorded so that a single launch repeats it."""
 
 import gc
+import os
 import threading
 import warnings
 import weakref
@@ -21,7 +22,8 @@ _SIZES: weakref.WeakKeyDictionary["Recording[Any]", int] = weakref.WeakKeyDictio
 class Recording(Generic[T]):
     """Recording runs nothing. Each replay reads the memory that `function` would have, and overwrites its result.
 
-    The function must have run before, as libraries cannot set themselves up in a recording.
+    The function must have run before, as libraries cannot set themselves up in a recording. The caller keeps its
+    inputs alive.
     """
 
     def __init__(self, function: Callable[[], T], after: "Recording[Any] | None" = None) -> None:
@@ -46,6 +48,7 @@ def may_record(x: Any) -> bool:
         and _is_on_this_gpu(x)
         and not torch.compiler.is_compiling()
         and not getattr(_THREAD, "eager", False)
+        and os.environ.get("NASX_REPLAY") != "0"
         and not torch.jit.is_tracing()
         and not torch._C._are_functorch_transforms_active()
         and not torch._C._len_torch_dispatch_stack()
