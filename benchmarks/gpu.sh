@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-python -m pytest -q -m cuda -n 4
+python -m pytest -q -m cuda -n auto
 python benchmarks/speed.py --device cuda
 python benchmarks/figures.py "${1:-benchmarks/results}" --device cuda
 python benchmarks/pipeline.py --device cuda

@@ -178,3 +178,11 @@ def test_a_fixed_mixture_folds_into_one_convolution_unless_that_would_be_mostly_
     layer.bias.data.normal_()
     torch.testing.assert_close(layer.folded()(x), layer(x))
     assert sum(p.numel() for p in layer.folded().parameters()) == 6 * weights + 3
+
+
+@pytest.mark.parametrize("method", ["fft", "products/96"])
+def test_a_second_derivative_is_refused_rather_than_left_out(method):
+    layer, x = AggregatedConv(same(1, 4), [(3, 1), (5, 7)]), torch.randn(2, 4, 50, requires_grad=True)
+    layer.chosen = {layer.workload(x.shape, x.device): method}
+    with pytest.raises(ValueError, match="no second derivatives"):
+        torch.autograd.grad(layer(x).sum(), x, create_graph=True)

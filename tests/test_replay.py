@@ -132,6 +132,15 @@ def test_checkpointing_is_left_alone(device, replays):
     assert not replays
 
 
+def test_a_penalty_on_the_gradient_keeps_a_model_eager(device, replays):
+    def use(model, x, step):
+        (slope,) = torch.autograd.grad(model(x).sum(), x, create_graph=True)
+        (model(x).mean() + slope.square().sum()).backward()
+
+    assert_trains_as_eagerly(small(device), (4, 2, 20), device, use)
+    assert not replays
+
+
 def test_replays_can_be_turned_off(device, replays, monkeypatch):
     monkeypatch.setenv("NASX_REPLAY", "0")
     assert_trains_as_eagerly(small(device), (4, 2, 20), device)
@@ -174,13 +183,15 @@ def test_sampled_choices_are_drawn_anew(device, replays):
     assert not replays
 
 
-def test_a_weight_that_moves_between_the_passes_is_an_error(device):
+def test_a_weight_that_moves_between_the_passes_is_an_error(device, replays):
     model, x = small(device), torch.randn(4, 2, 20, device=device)
-    *_, y = (model(x) for _ in range(2))
+    plainly(model, x, 0)
+    y = model(x)
     with torch.no_grad():
         model[4].weight.add_(1)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         y.sum().backward()
+    assert len(replays) == 1
 
 
 def test_a_model_that_has_recordings_can_be_saved(device):

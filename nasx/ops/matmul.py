@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from nasx.ops.first_order import first_order
 from nasx.ops.memory import chunks, fresh, scratch
 
 _ONEDNN: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
@@ -68,7 +69,7 @@ class _Product(torch.autograd.Function):
         return multiply(a, b)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
+    @first_order
     def backward(ctx: Any, error: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
         (a, b), error = ctx.saved_tensors, _packed(error)
         return (

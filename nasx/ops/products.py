@@ -10,8 +10,8 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
+from nasx.ops.first_order import first_order
 from nasx.ops.gathering import Gathering
 from nasx.ops.layout import is_channels_last
 from nasx.ops.matmul import multiply
@@ -84,7 +84,7 @@ class _Products(torch.autograd.Function):
         return scheme.writing.scatter(room, batch, ctx.channels_last)
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, Tensor, None]:
         (signal, kernel), scheme = ctx.saved_tensors, ctx.scheme
         batch, channels = len(dy), scheme.groups * signal.shape[3]

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
+from nasx.ops.first_order import first_order
 from nasx.ops.fourier import grids
 from nasx.ops.layout import copy_transposed
 from nasx.ops.memory import chunks, fresh
@@ -88,7 +88,7 @@ class _Spectral(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, Tensor, None, None]:
         (inputs, outputs, kernel), form = ctx.grids, ctx.form
         response, *signals = ctx.saved_tensors

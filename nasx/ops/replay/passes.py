@@ -2,15 +2,14 @@
 
 import functools
 import weakref
-from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.autograd.function import once_differentiable
 from torch.nn.utils import parametrize
 
+from nasx.ops.first_order import first_order
 from nasx.ops.replay.recording import Recording, arithmetic, eager, may_record, rehearsed
 from nasx.ops.replay.snapshot import Snapshot
 
@@ -20,7 +19,7 @@ _REPLAYS: weakref.WeakKeyDictionary[nn.Module, "_Replays"] = weakref.WeakKeyDict
 
 
 def replayed(forward: Forward) -> Forward:
-    """For a `forward` of one tensor. In training on a GPU, it is recorded when a shape comes for the second time."""
+    """For a `forward` of one tensor. On a GPU, it is recorded once a shape that has been trained on comes again."""
 
     @functools.wraps(forward)
     def maybe_replay(module: nn.Module, x: Tensor) -> Any:
@@ -58,22 +57,27 @@ class _Bare:
 
 class _Replays:
     def __init__(self, module: nn.Module) -> None:
-        self.snapshot, self.calls = Snapshot(module), Counter[Any]()
+        self.snapshot, self.trained_on = Snapshot(module), set[Any]()
         self.trained = {name: p for name, p in self.snapshot.parameters.items() if p.requires_grad}
         self.passes: dict[Any, _Passes | None] = {}
 
     def run(self, bare: _Bare, x: Tensor) -> Any:
         kind = x.shape, x.stride(), x.dtype, x.requires_grad, arithmetic()
-        if kind not in self.passes and self.calls[kind] and len(self.passes) < _MOST_SHAPES:
+        if kind not in self.passes and kind in self.trained_on and len(self.passes) < _MOST_SHAPES:
             self.passes[kind] = _Passes.of(bare, self.trained, x)
         if (passes := self.passes.get(kind)) and passes.is_free:
             return _Replay.apply(passes, x, *self.trained.values())
         version, y = x._version, bare(x)
         if self.trained and isinstance(y, Tensor) and y.requires_grad and x._version == version:
-            self.calls[kind] += 1
-            # Kernels round by their layout, and a resumed run must not depend on which of its steps were replays.
-            y.register_hook(functools.partial(_laid_out, strides=torch.empty_like(y, device="meta").stride()))
+            y.register_hook(functools.partial(self._went_back, kind, torch.empty_like(y, device="meta").stride()))
         return y
+
+    def _went_back(self, kind: Any, strides: tuple[int, ...], error: Tensor | None) -> Tensor | None:
+        self.trained_on.add(kind)
+        if torch.is_grad_enabled():
+            self.passes[kind] = None  # A replay would have no second derivative.
+        # Kernels round by their layout, and a resumed run must not depend on which of its steps were replays.
+        return _laid_out(error, strides)
 
 
 class _Claim:
@@ -126,7 +130,7 @@ class _Replay(torch.autograd.Function):
         return passes.forward.replay().clone()
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, error: Tensor) -> tuple[Tensor | None, ...]:
         _ = ctx.saved_tensors  # Autograd's own checks: no weight has moved since, and the pass is not spent.
         ctx.passes.error.copy_(error)
