@@ -26,7 +26,7 @@ Choose = Callable[[Workload, bool], str]
 _FEWEST_CHANNELS_LAST = 16
 # With smaller activations, the calls that change the layout cost more than it gains.
 _FEWEST_VALUES = 2**16
-# A replay costs as much as launching this many layers.
+# A replay copies its inputs and results, which takes about as many launches as this many layers do.
 _FEWEST_REPLAYED = 3
 
 
