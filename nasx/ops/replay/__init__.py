@@ -1,1 +1,1 @@
-"""CUDA graphs. A GPU runs these networks faster than Python can launch their kernels one by one."""
+"""CUDA graphs, which spare Python from launching many short kernels one by one."""

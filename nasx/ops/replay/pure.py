@@ -1,6 +1,7 @@
 """Replays of a function that needs no gradients and has no state."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,17 +21,16 @@ class EachReplayed:
 
     def __call__(self, tensors: list[Tensor]) -> list[Tensor]:
         if not tensors or not may_record(tensors[0]):
-            return list(map(self.function, tensors))
+            return self._each(tensors)
         before, self._kind = self._kind, ([(own.shape, own.dtype) for own in tensors], arithmetic())
         if before == self._kind != self._recorded:
-            self._recorded, self._inputs, function = self._kind, [own.clone() for own in tensors], self.function
-            inputs = self._inputs
-
-            def each() -> list[Tensor]:
-                return list(map(function, inputs))
-
+            self._recorded, self._inputs = self._kind, [own.clone() for own in tensors]
+            each = partial(self._each, self._inputs)
             self._recording = Recording(each) if rehearsed(each) else None
         if self._recording is None or self._kind != self._recorded:
-            return list(map(self.function, tensors))
+            return self._each(tensors)
         torch._foreach_copy_(self._inputs, tensors)
         return self._recording.replay()
+
+    def _each(self, tensors: list[Tensor]) -> list[Tensor]:
+        return list(map(self.function, tensors))
