@@ -86,6 +86,13 @@ def test_new_inputs_may_have_a_header_and_labels_or_not(new):
     assert (read_inputs(save(new, "new.csv", ";"), TaskSettings(), form)[0].x == X).all()
 
 
+@pytest.mark.parametrize("missing", ["NaN", "NA", "#N/A", "?"])
+def test_a_row_of_missing_values_is_not_skipped_like_a_blank_one(missing):
+    form, rows = read_data(save(cells()), TaskSettings()).form, [row[:-1] for row in cells()]
+    with pytest.raises(NasxError, match=r"Line 7 of new\.csv has only missing values"):
+        read_inputs(save([*rows[:5], [""] * 6, [missing] * 6, *rows[5:]], "new.csv"), TaskSettings(), form)
+
+
 def changed(row, column, value, rows=None):
     rows = [list(own) for own in rows or cells()]
     rows[row][column : column + 1] = [] if value is None else value.split("+")

@@ -1,5 +1,6 @@
 """CSV, TSV and Parquet tables, with a row for each sample."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from nasx.data.rows import check_limits
 from nasx.data.settings import Form, TaskSettings
 
 _CELLS_AT_ONCE = 2**20
+_ONLY_MISSING = re.compile(rf'[\s,;|"]*+(({"|".join(re.escape(word) for word in MISSING if word)})[\s,;|"]*+)+')
 
 
 def read(path: Path, settings: TaskSettings, trained: Form | None, labelled: bool) -> Contents:
@@ -57,9 +59,9 @@ def read(path: Path, settings: TaskSettings, trained: Form | None, labelled: boo
 
 
 def _text_chunks(path: Path, dialect: Dialect, head: Head, form: Form) -> Iterator[pd.DataFrame]:
-    places = range(len(head.columns))
+    places, start, dropped = range(len(head.columns)), dialect.starts[head.names is not None], False
     with open_text(path) as file:
-        for _ in range(dialect.starts[head.names is not None]):
+        for _ in range(start):
             file.readline()
         for chunk in pd.read_csv(
             file,
@@ -73,7 +75,19 @@ def _text_chunks(path: Path, dialect: Dialect, head: Head, form: Form) -> Iterat
             low_memory=False,
             chunksize=max(1, _CELLS_AT_ONCE // len(places)),
         ):
-            yield chunk.dropna(how="all")
+            filled = chunk.dropna(how="all")
+            dropped |= len(filled) < len(chunk)
+            yield filled
+    if dropped:
+        _check_only_blank_rows_went(path, start)
+
+
+def _check_only_blank_rows_went(path: Path, start: int) -> None:
+    """A row of NaN is a sample, and without it every later prediction would stand beside the wrong one."""
+    with open_text(path) as file:
+        for number, line in enumerate(file):
+            if number >= start and _ONLY_MISSING.fullmatch(line):
+                raise NasxError(f"Line {number + 1} of {path} has only missing values. Fill them in or drop the line.")
 
 
 def _numbers(chunk: pd.DataFrame, head: Head, decimal: str) -> np.ndarray:
