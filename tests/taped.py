@@ -4,7 +4,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from nasx.ops import choosing, matmul
+from nasx.ops import matmul, timing
 from nasx.ops.replay import passes, pure, recording
 
 # On a GPU, these wait for it or copy from the host.
@@ -60,7 +60,6 @@ def rehearsed(function):
 def stand_in(monkeypatch):
     monkeypatch.setattr(recording, "_is_on_this_gpu", lambda x: True)
     monkeypatch.setattr(matmul, "_onednn_is_better", lambda: False)
-    monkeypatch.setattr(choosing, "Recording", Tape)
-    for module in (passes, pure):
+    for module in (passes, pure, timing):
         monkeypatch.setattr(module, "Recording", Tape)
         monkeypatch.setattr(module, "rehearsed", rehearsed)

@@ -6,17 +6,14 @@ therefore kept in the user's cache, and where that cannot be written, the estima
 
 import hashlib
 import json
-import time
-from collections.abc import Callable
 
 import torch
 from filelock import FileLock
 
 from nasx import __version__
 from nasx.core.files import cache_folder, write_text
-from nasx.ops.layout import channels_last
-from nasx.ops.methods import METHODS, Workload, cheapest, costs
-from nasx.ops.replay.recording import Recording, may_record
+from nasx.ops.methods import Workload, cheapest, costs
+from nasx.ops.timing import best_seconds
 
 # Nanoseconds. A layer that torch does faster than this has too little to gain.
 _WORTH_TIMING = {"cpu": 1e6, "cuda": 1e5}
@@ -66,43 +63,10 @@ def _remembered(key: str, work: Workload, rivals: list[str], last: bool) -> str:
         return cheapest(work)
 
 
-@torch.inference_mode(False)
-@torch.enable_grad()
 def _fastest(work: Workload, rivals: list[str], last: bool) -> str:
-    steps = {name: _step(work, name, last) for name in rivals}
-
-    def seconds(step: Callable[[], object]) -> float:
-        began = time.perf_counter()
-        step()
-        if work.device == "cuda":
-            torch.cuda.synchronize()
-        return time.perf_counter() - began
-
-    times, timed = {name: seconds(step) for name, step in steps.items()}, steps
-    if may_record(torch.empty(0, device=work.device)):
-        # Training replays the kernels, so launching them is not to count. The replays read the inputs in `steps`.
-        timed = {name: Recording(step).replay for name, step in steps.items()}
-    # The first call of each sets it up. Quick ones get more rounds, in turn, as they are noisier.
-    for _ in range(5 if work.device == "cuda" else max(1, min(5, int(0.2 / sum(times.values()))))):
-        times = {name: min(best, seconds(timed[name])) for name, best in times.items()}
+    times = best_seconds(work, rivals, last)
     # Near a tie torch's own is safest.
     return min(rivals, key=lambda name: times[name] * (0.93 if name == "direct" else 1))
-
-
-def _step(work: Workload, method: str, last: bool) -> Callable[[], object]:
-    """A forward and backward pass. cuDNN gets half precision, so that what beats it does so under autocast too."""
-    dtype = torch.float16 if work.device == "cuda" and method == "direct" else torch.float32
-    x = torch.ones(work.batch, work.in_channels, *(axis.size for axis in work.stencil), dtype=dtype, device=work.device)
-    shape = *(len(axis.offsets) for axis in work.stencil), work.out_channels, work.in_channels // work.groups
-    sources = channels_last(x) if last else x, x.new_ones(shape)
-
-    def step() -> object:
-        x, taps = (source.detach().requires_grad_() for source in sources)
-        with torch.autocast(work.device, enabled=False):
-            y = METHODS[method](x, taps, work.stencil)
-            return torch.autograd.grad(y, (x, taps), y.detach())
-
-    return step
 
 
 def _digest(*parts: object) -> str:
