@@ -62,6 +62,7 @@ def measure(entry: dict, seed: int, options: argparse.Namespace, folder: Path) -
     else:
         record = json.loads((out / "run.json").read_text())
         result |= {key: record[key] for key in ("steps", "tuned", "winner", "members", "scores")}
+        result["interval"] = (record["assessment"] or {}).get("interval")
         if "cell" in (details := record["searches"][0]["details"] if record["searches"] else {}):
             epochs = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
             result |= details | {"entropy": [round(epoch["entropy"], 4) for epoch in epochs if "entropy" in epoch]}
