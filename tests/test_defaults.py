@@ -52,6 +52,20 @@ def test_short_sounds_become_frequency_bands():
         wavfile.write(f"sounds/{index % 2}/{index}.wav", 8000, np.sin(np.arange(length) * (1 + index % 2), dtype="f4"))
     run = raced("sounds", space="none", search={"steps": None}, train={"steps": 30})
     assert run.record.backbone["hop"] == 64 and run.predict("sounds").tolist() == ["0"] * 8 + ["1"] * 8
+    moved, placed = (own["train"]["augment"] for own in run.config.race.variants.values())
+    assert moved["stretch"] and "stretch" not in placed
+    bands = run.model.network.gaps.train()(torch.ones(50, 49, 7))
+    assert 0.1 < (bands == 0).all(2).float().mean() == (bands == 0).float().mean() < 0.3
+
+
+def test_a_place_in_an_image_is_measured_without_moving_the_image():
+    random = np.random.default_rng(0)
+    places = random.uniform(6, 22, (200, 2))
+    x = np.exp(-np.square(np.mgrid[:28, :28] - places[..., None, None]).sum(1, keepdims=True) / 8)
+    run = raced((x, places), space="none", search={"steps": None}, race={"steps": 40}, train={"steps": 60})
+    assert run.record.winner == "backbone positional" and run.record.backbone["norm"] == "none"
+    assert run.config.race.variants["positional"]["train"]["augment"] == {"shift": 0}
+    assert np.abs(run.predict(x) - places).mean() < 0.7
 
 
 @pytest.mark.parametrize("length", [800, 4200])

@@ -17,7 +17,7 @@ import nasx
 from nasx.core.signature import Signature
 from nasx.ops.aggregated import FixedMixture
 from nasx.ops.geometry import Geometry
-from nasx.pipeline import trainers
+from nasx.pipeline import racing, trainers
 from nasx.pipeline.folder import Trial
 from nasx.pipeline.racing import qualifying, standings
 from nasx.pipeline.verdict import verdict
@@ -82,6 +82,29 @@ def test_within_noise_later_settings_win_if_the_likelihood_agrees(accuracy, nll,
     results = {"a": trial(0.8, 0.5, 0), "b": trial(accuracy, nll, 0.05)}
     assert qualifying(results, {"a": "first", "b": "second"}, problem(DATA).task)[0] == winner
     assert qualifying(results, {"a": "same", "b": "same"}, problem(DATA).task)[0] == "a"
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "nll", "winner"), [(0.9, 0.45, "a"), (0.8, 0.35, "b"), (0.79, 0.35, "a"), (0.9, None, "b")]
+)
+def test_before_augmentation_can_pay_it_loses_only_if_it_does_harm(accuracy, nll, winner):
+    results = {
+        "a": Trial(settings={}, steps=1, scores={"accuracy": 0.8, "nll": 0.5}),
+        "b": Trial(settings={}, steps=1, scores={"accuracy": accuracy, "nll": nll}),
+    }
+    assert qualifying(results, {"a": "first", "b": "second"}, problem(DATA).task, early=True)[0] == winner
+
+
+@pytest.mark.parametrize(
+    ("name", "race", "train", "early"),
+    [("volumes", 1, 20, True), ("volumes", 16, 20, False), ("volumes", 1, 2, False), ("text labels", 1, 20, False)],
+)
+def test_a_round_is_early_if_only_the_final_training_can_overfit_images(monkeypatch, name, race, train, early):
+    seen = []
+    monkeypatch.setattr(racing, "overtakes", lambda trial, other, task, early: seen.append(early))
+    lengths = {"search": {"steps": None}, "race": {"epochs": race}, "train": {"epochs": train}}
+    raced(toy(name, 12)[0], space="none", **lengths)
+    assert seen == [early]
 
 
 def test_settings_that_start_slowly_still_reach_the_last_round():
@@ -228,6 +251,18 @@ def test_dense_targets_turn_with_their_inputs_and_mixup_weighs_both_targets():
     assert len(set(distances)) == 5 and y.equal(2 * rolled[:, :1])
     mixed, targets = Augmentation(mixup=1).blended(x, x)
     torch.testing.assert_close(mixed, sum(share * own for own, share in targets))
+
+
+def test_each_sample_is_stretched_by_its_own_factor_and_ends_in_zeros():
+    ramp = torch.arange(100.0).expand(200, 2, 100)
+    stretched = Augmentation(stretch=0.2)(ramp, torch.zeros(200))[0]
+    speeds = stretched[:, :1, 1:2]
+    assert 0.8 <= speeds.min() < 0.82 and 1.18 < speeds.max() <= 1.2
+    places = ramp * speeds
+    torch.testing.assert_close(stretched[places <= 99], places[places <= 99])
+    assert not stretched[places >= 100].any()
+    with pytest.raises(nasx.NasxError, match="away from its targets"):
+        raced(toy("dense", 24)[0], train={"augment": {"stretch": 0.1}})
 
 
 def test_balancing_makes_up_for_a_rare_class():

@@ -33,7 +33,8 @@ class ConvNet(Backbone):
     pool: PositiveInt = 1
     """Max pooling after the first convolution."""
     hop: PositiveInt | None = None
-    """If set, a signal first becomes the log power of frequency bands, every this many steps."""
+    """If set, a signal first becomes the log power of frequency bands, every this many steps. Dropout then
+    takes out whole bands too."""
     differences: NonNegativeInt = 0
     """How many orders of differences between a signal's steps are added as channels."""
     magnitudes: bool = False
@@ -57,6 +58,7 @@ class ConvNet(Backbone):
             self._require_dims(signature, 1)
         if self.hop:
             layers["bands"] = bands = Filterbank(channels, self.hop, signature.notes)
+            layers["gaps"] = nn.Dropout1d(self.dropout)
             channels, size = bands.outputs, _shrunk(size, self.hop)
         if self.differences:
             layers["differences"], channels = Differences(channels, self.differences), channels * (1 + self.differences)

@@ -92,7 +92,7 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     # One-hot letters have motifs, which bands would blur and a stride would catch only in some places.
     letters = dims == 1 and task.input_scale is None
     if dims == 1 and not letters and (hop := _hop(usual, task.form.rate)):
-        backbone["hop"] = hop
+        backbone |= {"hop": hop, "dropout": 0.2 * classes}
         length = math.ceil(longest / hop)
     else:
         # The cost goes by the positions, so an oblong input is strided as a square one with as many would be.
@@ -112,11 +112,14 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     width, widest = _width(32 if roomy else 16, effort, samples), _width(64 if dims == 1 else 128, effort, samples)
     backbone |= {"stages": max(2, stages), "blocks": 1 + (effort >= 8), "width": width, "growth": round(widest / width)}
     moved = {"shift": max(1, min(usual, *size) // 8), "flip": dims == 2 and size[0] == size[1]}
+    moved |= {"stretch": 0.15} if classes and "hop" in backbone else {}
     batch = min(64, max(8, samples // 16), max(8, 2**19 // math.prod(size)))
     blends = classes and not task.ragged
     values = {"backbone": backbone, "batch_size": batch} | ({"train.augment.mixup": 0.2} if blends else {})
-    placed = {"cutout": usual // 5 * classes} if dims == 1 else {"shift": min(size) // 14}
-    positional = {"backbone": {"positions": True}, "train": {"augment": placed}}
+    # An amount may change with the slightest move or gap.
+    placed = {"cutout": usual // 5 * classes} if dims == 1 else {"shift": min(size) // 14 * classes}
+    precise = _PRECISE if dims > 1 and not classes else {}
+    positional = {"backbone": {"positions": True} | precise, "train": {"augment": placed}}
     return values, {"invariant": {"train": {"augment": moved}}, "positional": positional}
 
 

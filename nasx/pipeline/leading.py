@@ -8,6 +8,8 @@ from nasx.training.evaluation import error_of
 
 # Standard errors that chance exceeds one time in ten, and one time in forty.
 _LIKELY, _CLEARLY = 1.28, 1.96
+# Harmless augmentation holds the log loss back by about a tenth at first.
+_HARMED = 0.8
 
 
 def leads(trial: Trial, other: Trial, task: Task) -> bool:
@@ -20,10 +22,16 @@ def clearly_leads(trial: Trial, other: Trial, task: Task) -> bool:
     return (noise := _noise(trial, other)) is not None and _lead(trial, other, task) > _CLEARLY * noise
 
 
-def leads_on_two_counts(trial: Trial, other: Trial, task: Task) -> bool:
-    """No worse in the metric, and better by any margin in the likelihood, which is the less noisy of the two."""
+def overtakes(trial: Trial, other: Trial, task: Task, early: bool) -> bool:
+    """Whether later settings beat earlier ones. The log loss counts too, as it is less noisy than the metric.
+
+    `early` is before augmentation has begun to pay, when only its doing real harm speaks against it.
+    """
     own, others = ((one.scores or {}).get("nll") for one in (trial, other))
-    return own is not None and others is not None and own < others and _lead(trial, other, task) >= 0
+    if own is None or others is None:
+        return leads(trial, other, task)
+    on_two_counts = own < others * (_HARMED if early else 1) and _lead(trial, other, task) >= 0
+    return on_two_counts or (not early and leads(trial, other, task))
 
 
 def _lead(trial: Trial, other: Trial, task: Task) -> float:

@@ -5,12 +5,17 @@ import math
 from nasx.core.errors import NasxError
 from nasx.pipeline.finalists import entrants, entry_of
 from nasx.pipeline.folder import Search, Trial
-from nasx.pipeline.leading import leads, leads_on_two_counts
+from nasx.pipeline.leading import leads, overtakes
+from nasx.pipeline.plan import Plan
 from nasx.pipeline.steward import Steward
 from nasx.pipeline.trainers import Entry
 from nasx.stages.race import GROWTH
 from nasx.tasks.task import Task
 from nasx.training.evaluation import error_of
+
+_OVERFITTING_EPOCHS = 15
+# About how many times the last round's steps a budget leaves for the winner.
+_FINAL_LENGTH = 12
 
 
 def race(steward: Steward, search: Search | None) -> Entry:
@@ -31,14 +36,23 @@ def race(steward: Steward, search: Search | None) -> Entry:
         trials = steward.trials("race", {f"race {index + 1} {name}": (entries[name], n) for name, n in lengths.items()})
         results = dict(zip(lengths, trials.values(), strict=True))
         rounds.append(list(results))
-        running = qualifying(results, {name: record.entrants[name].variant for name in results}, record.task)
+        variants = {name: record.entrants[name].variant for name in results}
+        running = qualifying(results, variants, record.task, _is_early(steward.plan, steps * GROWTH**index))
         if not results[running[0]].scores:
             raise NasxError("Every network in the race diverged. Lower train.optimizer.lr, or set train.clip=1.")
     record.winner, record.rounds = running[0], rounds
     return entries[running[0]]
 
 
-def qualifying(results: dict[str, Trial], variants: dict[str, str], task: Task) -> list[str]:
+def _is_early(plan: Plan, steps: int) -> bool:
+    """Whether a round on images or sounds ends before they are learned by heart, while the winner's training will not."""
+    epochs = steps / plan.steps_per_epoch("race")
+    final = (plan.fixed_steps("train") or _FINAL_LENGTH * steps) / plan.steps_per_epoch("train")
+    pictured = plan.problem.task.signature.dims > 1 or bool(getattr(plan.config.backbone, "hop", None))
+    return pictured and epochs < _OVERFITTING_EPOCHS < final
+
+
+def qualifying(results: dict[str, Trial], variants: dict[str, str], task: Task, early: bool = False) -> list[str]:
     """The winner, the first under each of the settings, the second under each, and so on.
 
     A short round favours the settings that regularise least, so it must not be the one to choose among them.
@@ -49,7 +63,7 @@ def qualifying(results: dict[str, Trial], variants: dict[str, str], task: Task) 
     ]
     winner = fields[0][0]
     for rival, *_ in fields[1:]:
-        if leads(results[rival], results[winner], task) or leads_on_two_counts(results[rival], results[winner], task):
+        if overtakes(results[rival], results[winner], task, early):
             winner = rival
     places = {name: place if results[name].scores else math.inf for own in fields for place, name in enumerate(own)}
     del places[winner]

@@ -1,8 +1,10 @@
 """Augmenting a whole batch at once, on its device."""
 
+from typing import Annotated
+
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from torch import Tensor
 
 from nasx.core.settings import Settings
@@ -13,6 +15,8 @@ class Augmentation(Settings):
 
     shift: NonNegativeInt = 0
     """The farthest that it moves along each axis."""
+    stretch: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The largest share by which it is played faster or slower along the last axis."""
     roll: tuple[NonNegativeInt, ...] = ()
     """The axes, counted from 0, around which it moves by any distance."""
     flip: bool = False
@@ -34,6 +38,8 @@ class Augmentation(Settings):
             return torch.randint(count, each, device=x.device)
 
         places = [torch.arange(n, device=x.device).view(-1, *[1] * (len(size) - 1 - i)) for i, n in enumerate(size)]
+        if self.stretch:
+            x = _read_at(x, places[-1] * (1 + self.stretch * (2 * torch.rand(each, device=x.device) - 1)))
         if self.shift:
             x = F.pad(x, [self.shift] * 2 * len(size))
             for dim, (n, place) in enumerate(zip(size, places, strict=True), 2):
@@ -62,3 +68,9 @@ class Augmentation(Settings):
 
 
 _NONE = Augmentation()
+
+
+def _read_at(x: Tensor, places: Tensor) -> Tensor:
+    """Between the steps of the last axis, and zero past its end."""
+    padded, before = F.pad(x, (0, 2)), places.long().clamp_max(x.shape[-1]).expand_as(x)
+    return padded.gather(-1, before).lerp_(padded.gather(-1, before + 1), places.frac())
