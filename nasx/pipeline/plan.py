@@ -87,9 +87,8 @@ class Plan:
 
     def check_recipe(self, recipe: Recipe, stage: str) -> None:
         task, augment = self.problem.task, recipe.augment
-        if (task.dense and (augment.shift or augment.stretch)) or (
-            task.kind == "next_step" and (augment.flip or augment.roll)
-        ):
+        moves, turns = augment.shift or augment.stretch, augment.flip or augment.roll
+        if (task.dense and moves) or (task.kind == "next_step" and turns):
             raise NasxError(f"{stage}.augment would move the inputs of a {task.kind} task away from its targets.")
         if max(augment.roll, default=0) >= task.signature.dims:
             raise NasxError(f"{stage}.augment.roll counts axes from 0, and the inputs have {task.signature.dims}.")

@@ -45,7 +45,7 @@ def race(steward: Steward, search: Search | None) -> Entry:
 
 
 def _is_early(plan: Plan, steps: int) -> bool:
-    """Whether a round on images or sounds ends before they are learned by heart, while the winner's training will not."""
+    """Whether a round ends before images or sounds are learned by heart, but the winner's training will not."""
     epochs = steps / plan.steps_per_epoch("race")
     final = (plan.fixed_steps("train") or _FINAL_LENGTH * steps) / plan.steps_per_epoch("train")
     pictured = plan.problem.task.signature.dims > 1 or bool(getattr(plan.config.backbone, "hop", None))
