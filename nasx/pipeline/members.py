@@ -50,7 +50,7 @@ def _enough_steps(plan: Plan) -> int:
         return 25 * epoch
     if task.dense:
         return max(1200, 20 * epoch)
-    return max(2000, (8 if task.signature.dims == 1 else 40) * epoch)
+    return max(2000, (8 if task.signature.dims == 1 else 25) * epoch)
 
 
 def _before_overfitting(trials: list[Trial], task: Task) -> float:
