@@ -85,7 +85,8 @@ def test_within_noise_later_settings_win_if_the_likelihood_agrees(accuracy, nll,
 
 
 @pytest.mark.parametrize(
-    ("accuracy", "nll", "winner"), [(0.9, 0.45, "a"), (0.8, 0.35, "b"), (0.79, 0.35, "a"), (0.9, None, "b")]
+    ("accuracy", "nll", "winner"),
+    [(0.83, 0.45, "a"), (0.85, 0.45, "b"), (0.8, 0.35, "b"), (0.79, 0.35, "a"), (0.83, None, "b")],
 )
 def test_before_augmentation_can_pay_it_loses_only_if_it_does_harm(accuracy, nll, winner):
     results = {

@@ -111,7 +111,7 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     roomy = "hop" in backbone or (dims == 1 and length <= 128 and (samples >= 1000 or task.signature.channels >= 8))
     width, widest = _width(32 if roomy else 16, effort, samples), _width(64 if dims == 1 else 128, effort, samples)
     backbone |= {"stages": max(2, stages), "blocks": 1 + (effort >= 8), "width": width, "growth": round(widest / width)}
-    moved = {"shift": max(1, min(usual, *size) // 8), "flip": dims == 2 and size[0] == size[1]}
+    moved = dict[str, Any](shift=max(1, min(usual, *size) // 8), flip=dims == 2 and size[0] == size[1])
     moved |= {"stretch": 0.15} if classes and "hop" in backbone else {}
     batch = min(64, max(8, samples // 16), max(8, 2**19 // math.prod(size)))
     blends = classes and not task.ragged

@@ -3,12 +3,13 @@
 import numpy as np
 
 from nasx.pipeline.folder import Trial
+from nasx.tasks.metrics import METRICS
 from nasx.tasks.task import Task
 from nasx.training.evaluation import error_of
 
 # Standard errors that chance exceeds one time in ten, and one time in forty.
 _LIKELY, _CLEARLY = 1.28, 1.96
-# Harmless augmentation holds the log loss back by about a tenth at first.
+# Harmless augmentation raises the error and the log loss by about a tenth at first.
 _HARMED = 0.8
 
 
@@ -30,8 +31,14 @@ def overtakes(trial: Trial, other: Trial, task: Task, early: bool) -> bool:
     own, others = ((one.scores or {}).get("nll") for one in (trial, other))
     if own is None or others is None:
         return leads(trial, other, task)
-    on_two_counts = own < others * (_HARMED if early else 1) and _lead(trial, other, task) >= 0
-    return on_two_counts or (not early and leads(trial, other, task))
+    share = _HARMED if early else 1
+    on_two_counts = own < share * others and _lead(trial, other, task) >= 0
+    return on_two_counts or (leads(trial, other, task) and _shortfall(trial, task) < share * _shortfall(other, task))
+
+
+def _shortfall(trial: Trial, task: Task) -> float:
+    """How far the metric is from perfect."""
+    return error_of(trial.scores, task) + METRICS[task.metric].higher_is_better
 
 
 def _lead(trial: Trial, other: Trial, task: Task) -> float:
