@@ -36,8 +36,10 @@ def test_every_kind_races_and_has_a_report(name):
     (x, y), settings = toy(name, 24)
     run = raced((x, y), **settings)
     finalists = {entrant.finalist for entrant in run.record.entrants.values()}
-    assert {"backbone", "derived", "random", "xd" if run.task.kind in ("dense", "next_step") else "folded"} == finalists
-    assert [len(names) for names in run.record.rounds] == [8, 4] and run.record.winner in run.record.rounds[1]
+    last, linear = "xd" if run.task.kind in ("dense", "next_step") else "folded", ["linear"] * (not run.task.dense)
+    assert {"backbone", "derived", "random", last, *linear} == finalists
+    assert [len(names) for names in run.record.rounds] == [8, 4 + len(linear)]
+    assert run.record.winner in run.record.rounds[1]
     assert nasx.load(run.path).predict(x).shape == (x if y is None else y).shape
     page = run.report().read_text("utf-8")
     assert all(f"<h2>{title}" in page for title in ("Score", "The race", "The network", "The search", "Cost"))
@@ -45,7 +47,8 @@ def test_every_kind_races_and_has_a_report(name):
 
 
 def test_the_best_go_on_the_winner_trains_on_everything_and_the_config_repeats_it():
-    run = raced(toy("regression")[0], **{"race.steps": 3})
+    networks = {"race.steps": 3, "space": "dash"}
+    run = raced(toy("regression")[0], **networks)
     record = run.record
     errors = [{name: record.heat(n, name).scores["rmse"] for name in names} for n, names in enumerate(record.rounds)]
     for variant in ("invariant", "positional"):
@@ -56,7 +59,7 @@ def test_the_best_go_on_the_winner_trains_on_everything_and_the_config_repeats_i
     assert record.winning_trial.steps == 9 and run.scores == {"validation": record.winning_trial.scores}
     again = nasx.run(toy("regression")[0], config=run.path / "config.yaml", quiet=True)
     assert weights(again) == weights(run)
-    assert weights(raced(toy("regression")[0], **{"race.steps": 3, "train.use_validation": False})) != weights(run)
+    assert weights(raced(toy("regression")[0], **networks, train={"use_validation": False})) != weights(run)
 
 
 def test_a_later_entrant_wins_only_by_more_than_luck():

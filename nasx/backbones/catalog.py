@@ -7,6 +7,7 @@ from nasx.backbones.backbone import Backbone
 from nasx.backbones.cell_stack import CellStack
 from nasx.backbones.convnet import ConvNet
 from nasx.backbones.external import Imported, Timm
+from nasx.backbones.linear import Linear
 from nasx.backbones.pde import Fno, PdeCnn
 from nasx.backbones.protein import ProteinResNet
 from nasx.backbones.tcn import Tcn
@@ -26,6 +27,7 @@ BACKBONES: dict[str, type[Backbone]] = {
     "fno": Fno,
     "protein_resnet": ProteinResNet,
     "cells": CellStack,
+    "linear": Linear,
 }
 
 

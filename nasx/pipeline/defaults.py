@@ -24,7 +24,7 @@ _FINALISTS = {"dash": ["backbone", "derived", "folded", "random"], "none": ["bac
 
 
 def defaults_for(problem: Problem, config: Config, any_space: bool, gpu: bool) -> dict[str, Any]:
-    """With `any_space`, the user has not named one, and XD may enter the race."""
+    """With `any_space`, the user has not named one, and XD or a linear model may enter the race."""
     task, samples = problem.task, len(problem.whole)
     # It is the budget asked for, and never a timing, so that the same command makes the same network.
     effort = (config.budget or _USUAL_BUDGET) / _USUAL_BUDGET * (_GPU_SPEED if gpu else 1)
@@ -45,6 +45,8 @@ def defaults_for(problem: Problem, config: Config, any_space: bool, gpu: bool) -
     finalists = _FINALISTS.get(config.space.kind, [])
     if config.space.kind == "dash" and any_space and _suits_xd(task):
         finalists = [*finalists[:2], "random", "xd"]
+    if config.space.kind == "dash" and any_space and _is_quickly_solved(task, samples, effort):
+        finalists = [*finalists, "linear"]
     race = {"finalists": finalists, "variants": variants if finalists else {}}
     return values | own | ({"race": race, "tune.values.lr": None} if finalists else {})
 
@@ -71,6 +73,14 @@ def _search(task: Task, samples: int, variant: dict[str, Any]) -> dict[str, Any]
 def _suits_xd(task: Task) -> bool:
     """It is for sequences and fields, and is slow on large ones."""
     return task.kind == "next_step" or (task.kind == "dense" and math.prod(task.signature.size) <= 4096)
+
+
+def _is_quickly_solved(task: Task, samples: int, effort: float) -> bool:
+    """Whether a linear model takes under a hundredth of the budget, and little memory."""
+    signature = task.signature
+    features = signature.channels * math.prod(signature.size)
+    work = samples * min(samples, features) * (features + 20 * signature.outputs)
+    return not task.dense and samples * features <= 2**24 and work <= 1e10 * min(effort, 10)
 
 
 def _width(base: float, effort: float, samples: int) -> int:

@@ -1,5 +1,6 @@
 """Who starts in the race, and what each of them is."""
 
+from nasx.backbones.linear import Linear
 from nasx.core.errors import NasxError
 from nasx.core.settings import merged, read_preset
 from nasx.pipeline.config import Config
@@ -18,7 +19,7 @@ def entrants(config: Config, bench: Workbench, search: Search | None) -> dict[st
     found, refusals = {}, []
     for finalist in config.race.finalists:
         architecture = _architecture(finalist, config, bench, search)
-        for variant in config.race.named_variants:
+        for variant in config.race.named_variants if finalist in config.race.networks else [""]:
             entrant = Entrant(finalist=finalist, variant=variant, architecture=architecture)
             try:
                 fitted, size = within_limits(bench, entry_of(entrant, config))
@@ -37,6 +38,8 @@ def entrants(config: Config, bench: Workbench, search: Search | None) -> dict[st
 
 
 def entry_of(entrant: Entrant, config: Config) -> Entry:
+    if entrant.finalist == "linear":
+        return Entry(config.changed(backbone=Linear(name="linear")), entrant.architecture, solved=True)
     changes = nested(config.race.named_variants[entrant.variant])
     for key in changes.keys() - {"train", "backbone"}:
         raise NasxError(f"race.variants.{entrant.variant} may change only train and backbone, not {key}.")
@@ -52,7 +55,7 @@ def _architecture(finalist: Finalist, config: Config, bench: Workbench, search: 
         return None
     if search and finalist in ("derived", "folded"):
         return search.architecture if finalist == "derived" else search.mixture
-    if not isinstance(config.space, Dash):
+    if finalist == "linear" or not isinstance(config.space, Dash):
         return {"space": "none"}
     with bench.seeded("random kernels"):
         supernet = make_supernet(bench, config.space, config.backbone, config.search)

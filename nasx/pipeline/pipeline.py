@@ -55,10 +55,10 @@ class Pipeline:
         trust.remember(self.record.id, trust.outside_code(entry.config.backbone, self.checked.architecture))
         if entry.architecture is not None and not self.plan.start:
             self._announce(entry.architecture)
-        if "tune" in self.plan.runs:
+        if "tune" in self.plan.runs and not entry.solved:
             entry = replace(entry, settings=self._tune(entry))
         for repeat in range(len(self.record.repeats), self.config.train.repeats):
-            self._train(entry, self.steward.steps("train", entry), repeat)
+            self._train(entry, 1 if entry.solved else self.steward.steps("train", entry), repeat)
         self.record.finished = True
         self.steward.write_config()
         self.journal.write(lambda folder: folder.tidy(finished=True))

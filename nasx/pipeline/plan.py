@@ -62,8 +62,10 @@ class Plan:
         config = self.config
         if config.budget and all(self.fixed_steps(stage) for stage in self.runs):
             raise NasxError("Every stage has its epochs or steps set, so the budget has nothing to decide. Drop one.")
-        for finalist in set(config.race.finalists) - _FINALISTS.get(config.space.kind, set()):
+        for finalist in set(config.race.networks) - _FINALISTS.get(config.space.kind, set()):
             raise NasxError(f"race.finalists cannot have {finalist} in the space {config.space.kind}.")
+        if "linear" in config.race.finalists and self.problem.task.dense:
+            raise NasxError("race.finalists can have linear only in a task with one target for each sample.")
         for key in () if config.race.finalists else filter(config.race.differs, type(config.race).model_fields):
             raise NasxError(f"race.{key} needs race.finalists.")
         if config.tune.trials and not config.tune.ranges:

@@ -19,15 +19,27 @@ _FINAL_LENGTH = 12
 
 
 def race(steward: Steward, search: Search | None) -> Entry:
-    record, config, settings = steward.record, steward.plan.config, steward.plan.config.race
+    record, config = steward.record, steward.plan.config
     if not record.entrants:
         record.entrants = steward.team.from_leader(lambda: entrants(config, steward.bench, search))
     entries = {name: entry_of(entrant, config) for name, entrant in record.entrants.items()}
-    running, rounds = list(entries), list[list[str]]()
-    if settings.fields:
-        record.costs = record.costs or _costs(steward, entries)
-        steps = steward.steps("race", entries[running[0]])
-    for index, count in enumerate(settings.fields):
+    networks = {name: entry for name, entry in entries.items() if not entry.solved}
+    winner, rounds = _heats(steward, networks) if networks and config.race.fields else (next(iter(entries)), [])
+    if rounds and "linear" in entries:
+        (trial,) = steward.trials("race", {f"race {len(rounds)} linear": (entries["linear"], 1)}).values()
+        rounds[-1].append("linear")
+        # The network's final training will be longer than its last round, so a tie goes to it.
+        winner = "linear" if leads(trial, record.heat(len(rounds) - 1, winner), record.task) else winner
+    record.winner, record.rounds = winner, rounds
+    return entries[winner]
+
+
+def _heats(steward: Steward, entries: dict[str, Entry]) -> tuple[str, list[list[str]]]:
+    """The winner of successive halving, and who ran in each round."""
+    record, running, rounds = steward.record, list(entries), list[list[str]]()
+    record.costs = record.costs or _costs(steward, entries)
+    steps = steward.steps("race", entries[running[0]])
+    for index, count in enumerate(steward.plan.config.race.fields):
         lengths = {
             name: max(1, round(steps * GROWTH**index / record.costs[record.entrants[name].finalist]))
             for name in entries
@@ -40,8 +52,7 @@ def race(steward: Steward, search: Search | None) -> Entry:
         running = qualifying(results, variants, record.task, _is_early(steward.plan, steps * GROWTH**index))
         if not results[running[0]].scores:
             raise NasxError("Every network in the race diverged. Lower train.optimizer.lr, or set train.clip=1.")
-    record.winner, record.rounds = running[0], rounds
-    return entries[running[0]]
+    return running[0], rounds
 
 
 def _is_early(plan: Plan, steps: int) -> bool:
@@ -85,7 +96,7 @@ def _costs(steward: Steward, entries: dict[str, Entry]) -> dict[str, float]:
     for name, entry in entries.items():
         first.setdefault(steward.record.entrants[name].finalist, entry)
     if not config.budget or config.race.costs or len(first) == 1:
-        return {finalist: config.race.costs.get(finalist, 1) for finalist in config.race.finalists}
+        return {finalist: config.race.costs.get(finalist, 1) for finalist in config.race.networks}
     paces = steward.timed("race", first, steward.workers)
     base = next(iter(paces.values()))
     return steward.team.from_leader(lambda: {finalist: round(pace / base, 3) for finalist, pace in paces.items()})

@@ -9,7 +9,7 @@ from nasx.pipeline.config import Config
 from nasx.pipeline.plan import Plan
 from nasx.spaces.space import Architecture
 from nasx.stages.limits import Size, size_of
-from nasx.stages.retrain import make_network, plain_trainer
+from nasx.stages.retrain import make_network, plain_trainer, ridge_solver
 from nasx.stages.search import make_supernet, search_trainer
 from nasx.stages.tune import Candidate, applied
 from nasx.stages.workbench import Workbench
@@ -25,6 +25,8 @@ class Entry:
     config: Config
     architecture: Architecture | None = None
     settings: Candidate = field(default_factory=dict)
+    solved: bool = False
+    """Whether it is a linear model that is fitted in closed form, in one step."""
 
     def network(self, bench: Workbench) -> nn.Module:
         backbone = applied(self.settings, self.config.train, self.config.backbone)[1]
@@ -36,6 +38,8 @@ class Entry:
 def make_trainer(plan: Plan, bench: Workbench, stage: str, entry: Entry, steps: int, warm_up: bool = True) -> Trainer:
     """Without `warm_up`, its first steps cost what the later ones do."""
     config, data, search = entry.config, plan.data(stage), entry.config.search
+    if entry.solved:
+        return ridge_solver(bench, entry.network(bench), config.train.balance, data)
     if stage != "search":
         recipe = applied(entry.settings, config.train, config.backbone)[0]
         recipe = recipe.changed(subsample=getattr(config, stage).subsample)

@@ -10,8 +10,9 @@ NAMES = {
     "folded": "the folded supernet",
     "random": "random kernels",
     "xd": "the XD network",
+    "linear": "a linear model",
 }
-_UNSEARCHED = ("backbone", "random")
+_UNSEARCHED = ("backbone", "random", "linear")
 
 
 def verdict(record: Record) -> str:

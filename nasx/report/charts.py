@@ -82,7 +82,7 @@ def search_course(epochs: Epochs, options: dict[str, tuple[str, ...]]) -> str:
 
 
 def race_chart(record: Record) -> str:
-    names, metric = record.rounds[0], record.task.metric
+    names, metric = list(record.entrants), record.task.metric
     figure = Figure((9, 0.9 + 0.3 * len(names)), layout="constrained")
     axes = figure.subplots()
     for index, running in enumerate(record.rounds):
@@ -101,6 +101,15 @@ def race_chart(record: Record) -> str:
     axes.set_yticks(range(len(names)), [f"{name} (winner)" if name == record.winner else name for name in names])
     axes.set(xlabel=f"Validation {metric}, with its 95% interval", ylim=(len(names) - 0.3, -0.6))
     figure.legend(loc="outside right upper")
+    return _svg(figure)
+
+
+def coefficients(weights: np.ndarray, names: list[str]) -> str:
+    """A linear model's, for its first outputs."""
+    figure, panels = _grid(min(len(weights), 12), 3, 2.2)
+    for axes, own, name in zip(panels, weights, names, strict=False):
+        axes.plot(own, linewidth=0.8)
+        axes.set(title=name[:40], xlabel="Input", ylabel="Weight")
     return _svg(figure)
 
 

@@ -75,7 +75,8 @@ def _sections(record: Record, folder: RunFolder, network: nn.Module) -> Iterator
         (["Layer", "Channels", "Kernel", "Taps", "Receptive field"], layer_rows(first, record.task.signature))
     )
     members = _note(f"The model is the mean of {record.members} trainings of this network.") * (record.members > 1)
-    yield "The network", members + "".join(_table(header, rows) for header, rows in tables if rows)
+    drawn = "".join(_table(header, rows) for header, rows in tables if rows)
+    yield "The network", members + (_linear(record, first) if record.backbone["name"] == "linear" else drawn)
     searching = [epoch for epoch in epochs if "entropy" in epoch or "distance" in epoch]
     if trainings := list(dict.fromkeys(epoch["stage"] for epoch in searching)):
         own = [epoch for epoch in searching if epoch["stage"] == trainings[record.selected]]
@@ -84,6 +85,12 @@ def _sections(record: Record, folder: RunFolder, network: nn.Module) -> Iterator
     if epochs:
         yield "Learning curves", charts.learning_curves(epochs, record.task.metric)
     yield "Cost", _cost(record)
+
+
+def _linear(record: Record, network: nn.Module) -> str:
+    weights = network.get_parameter("head.weight").detach().numpy()
+    names = [str(label) for label in record.task.labels or (f"Output {n}" for n in range(len(weights)))]
+    return _note("One linear layer on the scaled inputs, channel after channel.") + charts.coefficients(weights, names)
 
 
 def _score(record: Record) -> str:

@@ -9,8 +9,10 @@ from nasx.backbones.backbone import Backbone
 from nasx.spaces.catalog import build
 from nasx.spaces.space import Architecture
 from nasx.stages.workbench import Workbench
+from nasx.tasks.predictor import Predictor
 from nasx.tasks.split import Split
 from nasx.training.optimizers import Learner, make_optimizer
+from nasx.training.ridge import Solver
 from nasx.training.settings import Recipe
 from nasx.training.trainer import Trainer
 
@@ -36,3 +38,8 @@ def plain_trainer(bench: Workbench, network: nn.Module, recipe: Recipe, data: Sp
     weights = [p for p in network.parameters() if p.requires_grad]
     learner = Learner(make_optimizer(weights, recipe.optimizer), recipe.schedule)
     return bench.trainer(network, (bench.update(data, (learner,), recipe),), steps)
+
+
+def ridge_solver(bench: Workbench, network: nn.Module, balance: float, data: Split) -> Trainer:
+    task, update = bench.problem.task, bench.update(data, (), Recipe(balance=balance))
+    return Solver(Predictor(task, network).to(bench.device), task, (update,), 1, bench.hardware)
