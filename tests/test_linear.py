@@ -1,5 +1,7 @@
 """The linear model that the race's winner has to beat."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -9,8 +11,11 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from toys import DEVICES, raced, toy, weights
 
 import nasx
+from nasx.pipeline import racing
+from nasx.pipeline.folder import Trial
 from nasx.pipeline.verdict import verdict
 from nasx.training.ridge import ridge
+from nasx.training.team import Team
 
 ALONE = {"race": {"finalists": ["linear"]}, "quiet": True}
 
@@ -54,6 +59,20 @@ def test_it_loses_where_only_the_size_of_a_signal_tells():
     x = np.random.default_rng(0).standard_normal((120, 1, 32)) * (1 + 4 * y[:, None, None])
     run = raced((x, y), race={"finalists": ["backbone", "linear"], "steps": 30}, search={"steps": None})
     assert run.record.rounds[-1][-1] == "linear" and run.record.winner.startswith("backbone")
+
+
+def test_a_network_that_starts_slowly_wins_the_rematch():
+    x = np.random.default_rng(0).standard_normal((400, 1, 8))
+    race = {"finalists": ["backbone", "linear"], "rematch": 150}
+    record = raced((x, x.mean((1, 2)) + np.abs(x).mean((1, 2))), race=race, search={"steps": None}).record
+    assert record.rounds[1:] == [[record.winner, "linear"]] and record.winning_trial.steps == 150
+
+
+@pytest.mark.parametrize(("elapsed", "steps"), [(0, 300), (60, 140), (100, 100)])
+def test_a_rematch_leaves_time_for_the_final_training(elapsed, steps):
+    plan, journal = SimpleNamespace(config=SimpleNamespace(budget=100)), SimpleNamespace(elapsed=elapsed)
+    last = Trial(settings={}, steps=100, scores=None, pace=0.1)
+    assert racing._rematch_steps(SimpleNamespace(plan=plan, journal=journal, team=Team()), last) == steps
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -38,8 +38,8 @@ def test_every_kind_races_and_has_a_report(name):
     finalists = {entrant.finalist for entrant in run.record.entrants.values()}
     last, linear = "xd" if run.task.kind in ("dense", "next_step") else "folded", ["linear"] * (not run.task.dense)
     assert {"backbone", "derived", "random", last, *linear} == finalists
-    assert [len(names) for names in run.record.rounds] == [8, 4 + len(linear)]
-    assert run.record.winner in run.record.rounds[1]
+    assert [len(names) for names in run.record.rounds[:2]] == [8, 4 + len(linear)]
+    assert run.record.winner in run.record.rounds[-1]
     assert nasx.load(run.path).predict(x).shape == (x if y is None else y).shape
     page = run.report().read_text("utf-8")
     assert all(f"<h2>{title}" in page for title in ("Score", "The race", "The network", "The search", "Cost"))

@@ -76,6 +76,7 @@ class Record(BaseModel):
     trials: dict[str, Trial] = {}
     entrants: dict[str, Entrant] = {}
     costs: dict[str, float] = {}
+    rematch: int | None = None
     rounds: list[list[str]] = []
     winner: str | None = None
     backbone: dict[str, Any] = {}

@@ -13,6 +13,10 @@ _LIKELY, _CLEARLY = 1.28, 1.96
 _HARMED = 0.8
 
 
+def is_ahead(trial: Trial, other: Trial, task: Task) -> bool:
+    return _lead(trial, other, task) > 0
+
+
 def leads(trial: Trial, other: Trial, task: Task) -> bool:
     """Under a metric that has no resamples, any lead counts."""
     return _lead(trial, other, task) > _LIKELY * (_noise(trial, other) or 0)

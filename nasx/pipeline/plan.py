@@ -68,6 +68,8 @@ class Plan:
             raise NasxError("race.finalists can have linear only in a task with one target for each sample.")
         for key in () if config.race.finalists else filter(config.race.differs, type(config.race).model_fields):
             raise NasxError(f"race.{key} needs race.finalists.")
+        if config.race.rematch and "linear" not in config.race.finalists:
+            raise NasxError("race.rematch needs linear among race.finalists.")
         if config.tune.trials and not config.tune.ranges:
             raise NasxError("tune.trials needs something to tune, such as tune.values.lr=[0.001,0.01].")
         if self.start and (config.space.kind != "none" or config.race.finalists or config.differs("limits")):

@@ -5,7 +5,7 @@ import math
 from nasx.core.errors import NasxError
 from nasx.pipeline.finalists import entrants, entry_of
 from nasx.pipeline.folder import Search, Trial
-from nasx.pipeline.leading import leads, overtakes
+from nasx.pipeline.leading import is_ahead, leads, overtakes
 from nasx.pipeline.plan import Plan
 from nasx.pipeline.steward import Steward
 from nasx.pipeline.trainers import Entry
@@ -16,6 +16,7 @@ from nasx.training.evaluation import error_of
 _OVERFITTING_EPOCHS = 15
 # About how many times the last round's steps a budget leaves for the winner.
 _FINAL_LENGTH = 12
+_REMATCH_SHARE = 0.35
 
 
 def race(steward: Steward, search: Search | None) -> Entry:
@@ -24,17 +25,19 @@ def race(steward: Steward, search: Search | None) -> Entry:
         record.entrants = steward.team.from_leader(lambda: entrants(config, steward.bench, search))
     entries = {name: entry_of(entrant, config) for name, entrant in record.entrants.items()}
     networks = {name: entry for name, entry in entries.items() if not entry.solved}
-    winner, rounds = _heats(steward, networks) if networks and config.race.fields else (next(iter(entries)), [])
+    winner, rounds = _halving(steward, networks) if networks and config.race.fields else (next(iter(entries)), [])
     if rounds and "linear" in entries:
-        (trial,) = steward.trials("race", {f"race {len(rounds)} linear": (entries["linear"], 1)}).values()
-        rounds[-1].append("linear")
-        # The network's final training will be longer than its last round, so a tie goes to it.
-        winner = "linear" if leads(trial, record.heat(len(rounds) - 1, winner), record.task) else winner
+        winner = _against_linear(steward, entries, winner, rounds)
     record.winner, record.rounds = winner, rounds
     return entries[winner]
 
 
-def _heats(steward: Steward, entries: dict[str, Entry]) -> tuple[str, list[list[str]]]:
+def _round(steward: Steward, entries: dict[str, Entry], lengths: dict[str, int], number: int) -> dict[str, Trial]:
+    trials = steward.trials("race", {f"race {number} {name}": (entries[name], n) for name, n in lengths.items()})
+    return dict(zip(lengths, trials.values(), strict=True))
+
+
+def _halving(steward: Steward, entries: dict[str, Entry]) -> tuple[str, list[list[str]]]:
     """The winner of successive halving, and who ran in each round."""
     record, running, rounds = steward.record, list(entries), list[list[str]]()
     record.costs = record.costs or _costs(steward, entries)
@@ -45,14 +48,42 @@ def _heats(steward: Steward, entries: dict[str, Entry]) -> tuple[str, list[list[
             for name in entries
             if name in running[:count]
         }
-        trials = steward.trials("race", {f"race {index + 1} {name}": (entries[name], n) for name, n in lengths.items()})
-        results = dict(zip(lengths, trials.values(), strict=True))
+        results = _round(steward, entries, lengths, index + 1)
         rounds.append(list(results))
         variants = {name: record.entrants[name].variant for name in results}
         running = qualifying(results, variants, record.task, _is_early(steward.plan, steps * GROWTH**index))
         if not results[running[0]].scores:
             raise NasxError("Every network in the race diverged. Lower train.optimizer.lr, or set train.clip=1.")
     return running[0], rounds
+
+
+def _against_linear(steward: Steward, entries: dict[str, Entry], network: str, rounds: list[list[str]]) -> str:
+    """The winner of the two. A network that is behind may only have been slow to start, so it gets a rematch."""
+    record, task = steward.record, steward.record.task
+    own = record.heat(len(rounds) - 1, network)
+    linear = _round(steward, entries, {"linear": 1}, len(rounds))["linear"]
+    rounds[-1].append("linear")
+    # One more sample classified rightly is weak evidence against a network.
+    if not (is_ahead if task.targets == "continuous" else leads)(linear, own, task):
+        return network
+    record.rematch = record.rematch or steward.plan.config.race.rematch or _rematch_steps(steward, own)
+    steward.journal.save()
+    rounds.append([network, "linear"])
+    # One after the other, so that the network has every thread.
+    own, linear = (
+        _round(steward, entries, {name: n}, len(rounds))[name]
+        for name, n in zip(rounds[-1], (record.rematch, 1), strict=True)
+    )
+    return "linear" if is_ahead(linear, own, task) else network
+
+
+def _rematch_steps(steward: Steward, last: Trial) -> int:
+    """As many as another round would have, if they leave most of the time for the final training."""
+    budget, steps = steward.plan.config.budget, GROWTH * last.steps
+    if not budget or not last.pace:
+        return steps
+    seconds = steward.team.from_leader(lambda: _REMATCH_SHARE * (budget - steward.journal.elapsed))
+    return min(steps, max(last.steps, int(seconds / last.pace)))
 
 
 def _is_early(plan: Plan, steps: int) -> bool:

@@ -107,7 +107,8 @@ class Steward:
         """With everything that was inferred or timed filled in, so that it repeats this run."""
         task, config = self.plan.problem.task, self.plan.config
         inferred = {"kind": task.kind, "metric": task.metric, "loss": task.loss, "channels": task.input_channels}
-        config = config.changed(race=config.race.changed(costs=self.record.costs or config.race.costs))
+        timed = {key: getattr(self.record, key) or getattr(config.race, key) for key in ("costs", "rematch")}
+        config = config.changed(race=config.race.changed(**timed))
         lengths = {s: getattr(config, s).changed(epochs=None, steps=n) for s, n in self.record.steps.items()}
         if "train" in lengths:
             lengths["train"] = lengths["train"].changed(members=self.record.members)

@@ -64,7 +64,7 @@ def _sections(record: Record, folder: RunFolder, network: nn.Module) -> Iterator
         yield "Predictions", charts.examples(assessment.examples, record.task.dense)
     if record.rounds:
         timing = (
-            "Each round trains from scratch, for three times as long as the one before. "
+            "Each round trains from scratch, for up to three times as long as the one before. "
             "A network beats one above it with the same settings only by a lead that is unlikely to be luck."
         )
         yield "The race", _note(timing) + charts.race_chart(record)

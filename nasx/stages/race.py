@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from pydantic import JsonValue, PositiveFloat
+from pydantic import JsonValue, PositiveFloat, PositiveInt
 
 from nasx.training.settings import Length
 
@@ -21,6 +21,8 @@ class RaceSettings(Length):
     """Changes to `train` and `backbone`, by name. Every network starts once with each."""
     costs: dict[Finalist, PositiveFloat] = {}  # noqa: RUF012
     """How long each finalist's step takes beside the first one's. With a budget they are timed."""
+    rematch: PositiveInt | None = None
+    """The steps of one more round, for a winner that `linear` has beaten."""
 
     @property
     def named_variants(self) -> dict[str, dict[str, JsonValue]]:
