@@ -124,6 +124,23 @@ def test_only_amounts_from_smooth_signals_go_without_normalisation():
     assert [norm(smooth, amounts), norm(noisy, amounts), norm(smooth, amounts > 0)] == ["none", None, None]
 
 
+@pytest.mark.parametrize(("samples", "integrals", "differences"), [(40, 1, 0), (40, 2, 2), (600, 1, 2)])
+def test_few_samples_get_no_differences_that_are_noise(samples, integrals, differences):
+    x = np.random.default_rng(0).standard_normal((samples, 1, 64))
+    for _ in range(integrals):
+        x = x.cumsum(2)
+    posed = problem((x, np.arange(samples) % 2))
+    assert defaults_for(posed, Request.of(None, {}).resolve(), True, False)["backbone"]["differences"] == differences
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+def test_few_sequences_are_stretched_if_their_lengths_differ(ragged):
+    data = {"x": blurred("wrap", "wrap")[:, :, 0], "y": np.arange(40) % 2}
+    posed = problem(data | ({"lengths": 20 + np.arange(40) % 5} if ragged else {}))
+    variants = defaults_for(posed, Request.of(None, {}).resolve(), True, gpu=False)["race"]["variants"]
+    assert ["stretch" in own["train"]["augment"] for own in variants.values()] == [False, ragged]
+
+
 def test_a_smooth_signal_is_forecast_by_its_changes():
     x = np.sin(np.arange(40) / 5 + 3 * NOISE[:, :, 0, :1])
     settings = {"task": {"kind": "next_step"}, "space": "none", "search": {"steps": None}, "race": {"steps": 30}}

@@ -15,6 +15,7 @@ from nasx.tasks.task import Task
 
 _USUAL_BUDGET = 300
 _GPU_SPEED = 30
+_FEW_SAMPLES = 500
 _BALANCE = {"balanced_accuracy": 1.0, "macro_f1": 0.5, "macro_f1_by_group": 0.5, "mean_iou": 0.3}
 # A batch's statistics and a maximum's kinks each put a floor under the error of a smooth function.
 _PRECISE: dict[str, Any] = {"norm": "none", "smooth": True}
@@ -128,6 +129,10 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     values = {"backbone": backbone, "batch_size": batch} | ({"train.augment.mixup": 0.2} if blends else {})
     # An amount may change with the slightest move or gap.
     placed = {"cutout": usual // 5 * classes} if dims == 1 else {"shift": min(size) // 14 * classes}
+    # Where lengths differ, so does the pace, and a feature's place is known only roughly.
+    placed |= (
+        {"stretch": 0.2} if classes and task.ragged and samples < _FEW_SAMPLES and "differences" in backbone else {}
+    )
     precise = _PRECISE if dims > 1 and not classes else {}
     positional = {"backbone": {"positions": True} | precise, "train": {"augment": placed}}
     return values, {"invariant": {"train": {"augment": moved}}, "positional": positional}
@@ -145,7 +150,9 @@ def _for_the_signal(problem: Problem) -> dict[str, Any]:
         return {}
     if is_rough(problem):
         return {"magnitudes": True}
-    return {"differences": 2} | (_PRECISE if problem.task.targets == "continuous" else {})
+    # Differences that are mostly noise make a few samples all the easier to learn by heart.
+    noisy = len(problem.whole) < _FEW_SAMPLES and is_rough(problem, order=1)
+    return {"differences": 0 if noisy else 2} | (_PRECISE if problem.task.targets == "continuous" else {})
 
 
 def _dense(problem: Problem, effort: float) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -9,9 +9,9 @@ from nasx.tasks.task import inner_axes
 _SAMPLES = 64
 
 
-def is_rough(problem: Problem) -> bool:
-    """Whether a signal's neighbouring steps are mostly unrelated."""
-    x = inner_axes(_excerpt(problem)[0], problem.task.input_channels).double()
+def is_rough(problem: Problem, order: int = 0) -> bool:
+    """Whether the neighbouring steps of a signal, or of its differences of some order, are mostly unrelated."""
+    x = inner_axes(_excerpt(problem)[0], problem.task.input_channels).double().diff(order)
     rough = x.diff().square().nanmean(2) > (x - x.nanmean(2, keepdim=True)).square().nanmean(2)
     return bool(rough.double().mean() > 0.5)
 
