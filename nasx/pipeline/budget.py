@@ -3,13 +3,15 @@
 import itertools
 import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 
 from nasx.training.trainer import Diverged, Trainer
 
 SHARES = {"search": 0.1, "select": 0.2, "race": 0.25, "tune": 0.2, "train": 0.65}
+# The part of its share that a stage keeps when start-up and scoring leave less.
+_LEAST = 1 / 3
 # The stages whose trainings are shared out whole among the processes of a team.
 SPREAD = ("select", "race", "tune")
 DEFAULT_EPOCHS = {"search": 15, "select": 5, "race": 2, "tune": 5, "train": 40}
@@ -18,6 +20,15 @@ FEWEST_DEFAULT_STEPS = {"search": 300, "select": 100, "race": 60, "tune": 100, "
 
 def default_steps(stage: str, steps_per_epoch: int) -> int:
     return max(DEFAULT_EPOCHS[stage] * steps_per_epoch, FEWEST_DEFAULT_STEPS[stage])
+
+
+def for_training(budget: float, elapsed: float, scoring: float, stages: Sequence[str]) -> float:
+    """The seconds that the stages left may train for, if `scoring` is what all validation and test data would take."""
+    left = budget - elapsed
+    # Trials are scored on fewer samples than that, and by faster networks than a supernet.
+    reserved = scoring if len(stages) == 1 else min(scoring, left / 4)
+    # An untrained network is of no use, however punctual.
+    return max(left - reserved, budget * _LEAST * sum(SHARES[stage] for stage in stages))
 
 
 def share_out(seconds: float, fixed: Mapping[str, float | None]) -> dict[str, float]:

@@ -128,7 +128,7 @@ def _whole_sample(problem: Problem, effort: float) -> tuple[dict[str, Any], dict
     blends = classes and not task.ragged
     values = {"backbone": backbone, "batch_size": batch} | ({"train.augment.mixup": 0.2} if blends else {})
     # An amount may change with the slightest move or gap.
-    placed = {"cutout": usual // 5 * classes} if dims == 1 else {"shift": min(size) // 14 * classes}
+    placed: dict[str, Any] = {"cutout": usual // 5 * classes} if dims == 1 else {"shift": min(size) // 14 * classes}
     # Where lengths differ, so does the pace, and a feature's place is known only roughly.
     placed |= (
         {"stretch": 0.2} if classes and task.ragged and samples < _FEW_SAMPLES and "differences" in backbone else {}

@@ -75,6 +75,8 @@ class Record(BaseModel):
     selected: int = 0
     trials: dict[str, Trial] = {}
     entrants: dict[str, Entrant] = {}
+    narrowed: bool = False
+    """Whether the budget kept some finalists from starting."""
     costs: dict[str, float] = {}
     rematch: int | None = None
     rounds: list[list[str]] = []

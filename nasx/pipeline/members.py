@@ -38,7 +38,10 @@ def share_among_members(
     excess = plan.config.limits.excess(record.size) if record.size else 0
     # No worker is to idle while another trains one member more.
     counts = (n for n in range(_MOST_MEMBERS, 1, -1) if n * excess <= 1 and (n < workers or n % workers == 0))
-    members = next((n for n in counts if steps_each(n) >= enough or steps_each(n) >= _NEARLY * steps_each(1)), 1)
+    fitting = (
+        n for n in counts if steps_each(n) >= enough or (n <= workers and steps_each(n) >= _NEARLY * steps_each(1))
+    )
+    members = next(fitting, 1)
     # Much longer than the race has tried, a member might learn its samples by heart.
     return members, min(longest, max(2 * enough, 1.5 * trials[-1].steps)) if trials else longest
 

@@ -7,15 +7,17 @@ from nasx.core.errors import NasxError
 from nasx.pipeline import budget
 from nasx.pipeline.config import Config
 from nasx.pipeline.starting import Start
-from nasx.stages.race import GROWTH, NEED_A_SEARCH
+from nasx.stages.race import GROWTH, NEED_A_SEARCH, Finalist
 from nasx.stages.workbench import Workbench
 from nasx.tasks.split import Split
+from nasx.tasks.splits import thinned
 from nasx.training.batches import steps_per_epoch
 from nasx.training.settings import Recipe
 
 _MOST_VALIDATIONS = 10
 _VALIDATION_SHARE = 0.03
 _FORWARD_COST = 1 / 3
+_FEWEST_SCORED_BATCHES = 8
 _FINALISTS = {
     "dash": {"backbone", "derived", "folded", "random", "xd"},
     "xd": {"backbone", "xd"},
@@ -57,6 +59,10 @@ class Plan:
         )
         self.trains_on_validation = usual if wanted is None else wanted
         self._check()
+
+    def with_finalists(self, finalists: list[Finalist]) -> "Plan":
+        race = self.config.race.changed(finalists=tuple(finalists))
+        return Plan(self.config.changed(race=race), self.bench, self.start)
 
     def _check(self) -> None:
         config = self.config
@@ -105,6 +111,13 @@ class Plan:
     def data(self, stage: str) -> Split:
         return self.problem.whole if stage == "train" and self.trains_on_validation else self.problem.train
 
+    def validation_for(self, steps: int) -> Split:
+        """What trials of this length are scored on. More samples than they train on would eat the budget."""
+        validation, count = self.problem.validation, max(steps, _FEWEST_SCORED_BATCHES) * self.bench.batch_size
+        if len(validation) <= count:
+            return validation
+        return validation.take(thinned(self.problem.task, validation.samples, count))
+
     def steps_per_epoch(self, stage: str) -> int:
         search = self.config.search
         halved = search.bilevel and (stage == "search" or self.keeps_supernet)
@@ -134,7 +147,8 @@ class Plan:
         turns = {name: sum(math.ceil(n / at_once[name]) * length for n, length in own) for name, own in left.items()}
         runs = {name: sum(count for count, _ in own) for name, own in left.items()}
         fixed = {name: (steps := self.fixed_steps(name)) and steps * pace * count for name, count in turns.items()}
-        seconds = budget.share_out((self.config.budget or 0) - elapsed - pace * self._scoring_steps(runs), fixed)
+        usable = budget.for_training(self.config.budget or 0, elapsed, pace * self._scoring_steps(runs), list(left))
+        seconds = budget.share_out(usable, fixed)
         steps = max(1, int(min(longest, self.fixed_steps(stage) or seconds[stage] / pace / turns[stage])))
         work = sum(count * length for count, length in left[stage])
         return Allotment(work, steps, seconds | {stage: steps * pace * turns[stage]})

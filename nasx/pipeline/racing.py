@@ -17,6 +17,8 @@ _OVERFITTING_EPOCHS = 15
 # About how many times the last round's steps a budget leaves for the winner.
 _FINAL_LENGTH = 12
 _REMATCH_SHARE = 0.35
+# A shorter first round would show little but how each network was initialised.
+_TELLING_STEPS = 20
 
 
 def race(steward: Steward, search: Search | None) -> Entry:
@@ -25,11 +27,27 @@ def race(steward: Steward, search: Search | None) -> Entry:
         record.entrants = steward.team.from_leader(lambda: entrants(config, steward.bench, search))
     entries = {name: entry_of(entrant, config) for name, entrant in record.entrants.items()}
     networks = {name: entry for name, entry in entries.items() if not entry.solved}
-    winner, rounds = _halving(steward, networks) if networks and config.race.fields else (next(iter(entries)), [])
+    winner, rounds = next(iter(entries)), list[list[str]]()
+    if networks and config.race.fields:
+        winner, rounds = _halving(steward, _affordable(steward, networks))
     if rounds and "linear" in entries:
         winner = _against_linear(steward, entries, winner, rounds)
     record.winner, record.rounds = winner, rounds
     return entries[winner]
+
+
+def _affordable(steward: Steward, entries: dict[str, Entry]) -> dict[str, Entry]:
+    """Under a budget that would leave each only a few steps, just the first two finalists start."""
+    record, plan = steward.record, steward.plan
+    finalists = list(dict.fromkeys(record.entrants[name].finalist for name in entries))
+    if "race" not in record.steps and not record.narrowed and not plan.fixed_steps("race") and len(finalists) > 2:
+        record.narrowed = steward.foreseen("race", next(iter(entries.values()))) < _TELLING_STEPS
+    if not record.narrowed:
+        return entries
+    kept = [own for own in plan.config.race.finalists if own in (*finalists[:2], "linear")]
+    record.entrants = {name: entrant for name, entrant in record.entrants.items() if entrant.finalist in kept}
+    steward.plan = plan.with_finalists(kept)
+    return {name: entry for name, entry in entries.items() if name in record.entrants}
 
 
 def _round(steward: Steward, entries: dict[str, Entry], lengths: dict[str, int], number: int) -> dict[str, Trial]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 from nasx.ops.choosing import Chooser
 from nasx.pipeline import budget
@@ -25,18 +25,12 @@ class Steward:
     def __init__(self, plan: Plan, journal: Journal, workers: int) -> None:
         self.plan, self.journal, self.record, self.team = plan, journal, journal.record, journal.team
         self.bench, self.workers = replace(plan.bench, choose=Chooser(self.record.methods)), workers
+        self._paces: dict[tuple[str, int], float] = {}
 
     def steps(self, stage: str, entry: Entry) -> int:
         """Decided once, as the stage begins, from the time that is really left; and stored."""
         if stage not in self.record.steps:
-            pace = cache(partial(self._pace, stage, entry))
-
-            def allot(members: int, longest: float = math.inf) -> Allotment:
-                own = pace(min(self.workers, self.plan.rounds(stage, members)[0][0]))
-                return self.team.from_leader(
-                    lambda: self.plan.allot(stage, own, self.journal.elapsed, self.workers, members, longest)
-                )
-
+            allot = partial(self._allot, stage, entry)
             members, longest = self.plan.config.train.fewest_members, math.inf
             if stage == "train":
                 members, longest = share_among_members(self.plan, self.record, self.workers, lambda n: allot(n).steps)
@@ -47,6 +41,17 @@ class Steward:
             self.journal.save()
             self.write_config()
         return self.record.steps[stage]
+
+    def foreseen(self, stage: str, entry: Entry) -> int:
+        """The steps that the stage would get if it began now."""
+        return self._allot(stage, entry, self.plan.config.train.fewest_members).steps
+
+    def _allot(self, stage: str, entry: Entry, members: int, longest: float = math.inf) -> Allotment:
+        key = stage, min(self.workers, self.plan.rounds(stage, members)[0][0])
+        pace = self._paces[key] = self._paces.get(key) or self._pace(stage, entry, key[1])
+        return self.team.from_leader(
+            lambda: self.plan.allot(stage, pace, self.journal.elapsed, self.workers, members, longest)
+        )
 
     def timed(self, stage: str, entries: Mapping[str, Entry], at_once: int) -> dict[str, float]:
         """Seconds for a step of each, from a few throwaway steps."""
@@ -99,7 +104,8 @@ class Steward:
                 self.journal.fit(name, trainer)
             except Diverged:
                 return Trial(settings=entry.settings, steps=steps, scores=None)
-        assessed = assess(trainer.model, bench, self.plan.problem.validation, "validation", intervals=stage == "race")
+        validation = self.plan.validation_for(self.record.steps[stage])
+        assessed = assess(trainer.model, bench, validation, "validation", intervals=stage == "race")
         pace = self.record.seconds[name] / steps
         return Trial(settings=entry.settings, steps=steps, scores=assessed[0], pace=pace, assessment=assessed[1])
 

@@ -30,7 +30,7 @@ class TrainSettings(Recipe):
 
 
 def make_network(bench: Workbench, architecture: Architecture, backbone: Backbone) -> nn.Module:
-    return bench.checked(build(architecture, bench.backbone(backbone), bench.example()), "The found network")
+    return bench.checked(build(architecture, bench.backbone(backbone), bench.example()), "The found network", backbone)
 
 
 def plain_trainer(bench: Workbench, network: nn.Module, recipe: Recipe, data: Split, steps: int) -> Trainer:

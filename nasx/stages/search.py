@@ -85,7 +85,8 @@ def make_supernet(bench: Workbench, space: Space, backbone: Backbone, settings: 
         anneal_from=settings.warmup,
     )
     space = space.with_causality(backbone.is_causal(signature), signature.causal and not backbone.window)
-    return bench.checked(space.supernet(bench.backbone(backbone), bench.example(), relaxation), "The supernet")
+    supernet = space.supernet(bench.backbone(backbone), bench.example(), relaxation)
+    return bench.checked(supernet, "The supernet", backbone)
 
 
 def search_trainer(bench: Workbench, supernet: nn.Module, settings: SearchSettings, data: Split, steps: int) -> Trainer:

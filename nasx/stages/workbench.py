@@ -27,6 +27,9 @@ from nasx.training.team import Team
 from nasx.training.trainer import Trainer, Update
 from nasx.training.watching import Watcher
 
+# If one of nasx's own backbones sees the future at all, it does so in a sequence this short.
+_REVEALING_STEPS = 64
+
 
 @dataclass(frozen=True)
 class Workbench:
@@ -68,11 +71,15 @@ class Workbench:
 
     def backbone(self, backbone: Backbone) -> nn.Module:
         network = backbone.network(self.problem.task.signature)
-        return network if isinstance(network, Blueprint) else self.checked(network, f"The backbone {backbone.name}")
+        if isinstance(network, Blueprint):
+            return network
+        return self.checked(network, f"The backbone {backbone.name}", backbone)
 
-    def checked(self, network: nn.Module, name: str) -> nn.Module:
+    def checked(self, network: nn.Module, name: str, backbone: Backbone) -> nn.Module:
         signature, example = self.problem.task.signature, self.example()
-        expected = (len(example), signature.outputs, *(signature.size if signature.dense else ()))
+        if signature.causal and not backbone.runs_outside_code:
+            example = example[..., :_REVEALING_STEPS]
+        expected = (len(example), signature.outputs, *(example.shape[2:] if signature.dense else ()))
         outputs = try_on(network, example)
         actual = tuple(outputs.shape) if isinstance(outputs, Tensor) else f"a {type(outputs).__name__}"
         if actual != expected:

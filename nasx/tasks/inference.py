@@ -56,6 +56,9 @@ def infer_task(data: Data, channels: Channels, settings: TaskSettings) -> Task:
                 f"{samples.name} has different lengths, which a {len(size)}D {kind} task cannot use. Pad them."
             )
         shape[length_axis(channels) - 1] = settings.length or _fitting_length(samples.lengths)
+    elif samples.lengths is not None:
+        # Sequences of any length are taken whole, but the network is to be sized for the usual ones.
+        shape[length_axis(channels) - 1] = min(size[0], int(3 * np.median(samples.lengths)))
     _check_all_apply(settings, kind, targets, ragged)
     return Task(
         kind=kind,

@@ -27,8 +27,7 @@ class Scale(Settings):
         """`values` is (samples, channels, *size), with NaN for padding."""
         if scaling == "none":
             return cls(mean=(0.0,) * values.shape[1], std=(1.0,) * values.shape[1])
-        channels = (channel[~channel.isnan()].double() for channel in values.unbind(1))
-        moments = [(float(channel.mean()), float(channel.std(correction=0))) for channel in channels]
+        moments = [_moments(channel) for channel in values.unbind(1)]
         # A constant channel has no spread but that of rounding.
         spreads = tuple(std if std > 1e-12 * abs(mean) else 1.0 for mean, std in moments)
         if scaling != "position":
@@ -59,8 +58,16 @@ class Scale(Settings):
         return _Tensors()
 
 
+def _moments(channel: Tensor) -> tuple[float, float]:
+    padding = channel.isnan()
+    # torch adds up in float64 whatever the type.
+    std, mean = torch.std_mean(channel[~padding] if padding.any() else channel, correction=0)
+    return float(mean), float(std)
+
+
 def differ_in_size(values: Tensor, scale: Scale) -> bool:
     """Whether a few loud samples would leave many of the others next to flat."""
+    values = values[:: len(values) // 10**4 + 1]
     centred = (values - values.nanmean(tuple(range(2, values.dim())), keepdim=True)) / scale.like(values)[1]
-    spreads = centred.square().flatten(1).nanmean(1).sqrt()[:: len(values) // 10**5 + 1]
+    spreads = centred.square().flatten(1).nanmean(1).sqrt()
     return bool(spreads.quantile(0.25) < spreads.quantile(0.9) / 20) and values[0, 0].numel() >= 16

@@ -36,6 +36,11 @@ def carve(task: Task, samples: Samples, fraction: float | None, seed: int) -> tu
     return samples.take(np.flatnonzero(~held)), samples.take(np.flatnonzero(held)), method
 
 
+def thinned(task: Task, samples: Samples, count: int) -> np.ndarray:
+    """About so many rows, the same each time, with every stratum among them."""
+    return np.flatnonzero(_stratified(_strata(task, samples), count / len(samples), np.random.default_rng(0)))
+
+
 def _strata(task: Task, samples: Samples) -> np.ndarray:
     """Classes; or each sample's rarest label; or quantiles of the first target."""
     if task.dense:
