@@ -88,7 +88,7 @@ def plain_mix(edges):
     total = 0
     for edge in edges:
         x, parts = edge.source.value, edge.source.partial
-        part, rest = x[:, : x.shape[1] // parts], x[:, x.shape[1] // parts :]
+        part, rest = x[:, : x.shape[1] // parts].contiguous(), x[:, x.shape[1] // parts :]
         strided = part[:, :, *[slice(None, None, edge.stride)] * (x.dim() - 2)]
         y = 0 * strided
         for index, (operation, share) in enumerate(zip(edge.operations, edge.shares, strict=True)):

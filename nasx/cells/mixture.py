@@ -6,15 +6,16 @@ folded into BatchNorm's scale, and a node averages and shuffles once, after summ
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from nasx.backbones.parts import AVERAGE_POOLS
+from nasx.backbones.parts import AVERAGE_POOLS, MAX_POOLS
 from nasx.cells.operations import Activated, Pooled
 from nasx.ops.mixed import MAX_POOL
+from nasx.ops.pooling import safely
 from nasx.ops.weighted_sum import weighted_sum
 from nasx.ops.zero import Zero
 
@@ -63,15 +64,18 @@ def mix(edges: Sequence[Edge]) -> Tensor:
             elif isinstance(operation, Activated):
                 total.add(_scaled_norm(operation.norm, operation.body(x.shared("relu", F.relu)), share))
             elif isinstance(operation, Pooled):
-                total.add(_scaled_norm(operation.norm, x.shared((index, edge.stride), operation.pool), share))
+                pool = operation.pool if type(operation.pool) in MAX_POOLS.values() else partial(safely, operation.pool)
+                total.add(_scaled_norm(operation.norm, x.shared((index, edge.stride), pool), share))
             elif type(operation) in AVERAGE_POOLS.values():
                 averaged.setdefault(repr(operation), (operation, _Sum()))[1].add(x.parts[0], share)
+            elif isinstance(operation, nn.Identity):
+                total.add(x.parts[0], share)
             elif not isinstance(operation, Zero):
-                total.add(operation(x.parts[0]), share)
+                total.add(safely(operation, x.parts[0]), share)
         if x.partial > 1:
             passing.add(x.parts[1] if edge.stride == 1 else x.shared("halved", halved, 1), edge.weight)
-    for pool, inputs in averaged.values():
-        total.add(pool(inputs.value))
+    for average, inputs in averaged.values():
+        total.add(safely(average, inputs.value))
     first = edges[0]
     if not total.terms:
         total.add(first.source.parts[0][:, :, *[slice(None, None, first.stride)] * (first.source.value.dim() - 2)] * 0)

@@ -16,6 +16,7 @@ from nasx.ops.geometry import CONVS, Conv, Geometry
 from nasx.ops.layout import as_signal, channels_first, is_channels_last
 from nasx.ops.memory import keep_activations
 from nasx.ops.methods import Workload, cheapest
+from nasx.ops.pooling import RefusingWrongPools
 from nasx.ops.replay.passes import ReplayedSequential, replayed
 from nasx.ops.replay.recording import may_record
 from nasx.ops.spatial import is_narrow_pointwise, torch_conv
@@ -162,7 +163,7 @@ def _put_channels_last(network: nn.Module, works: dict[EngineLayer, set[Workload
 def _runs(network: nn.Module, example: Tensor) -> bool:
     probe = clone(network)
     try:
-        with torch.no_grad(), torch.random.fork_rng([example.device] if example.is_cuda else []):
+        with torch.no_grad(), torch.random.fork_rng([example.device] if example.is_cuda else []), RefusingWrongPools():
             for training in (False, True):
                 probe.train(training)(torch.cat([example[:1], example[-1:]]))
     except (RuntimeError, ValueError):
