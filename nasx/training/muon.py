@@ -19,8 +19,10 @@ class Muon(torch.optim.AdamW):
         hidden = [p for p in parameters if p.dim() > 2 and min(len(p), p[0].numel()) >= 16]
         others = [p for p in parameters if not any(p is own for own in hidden)]
         super().__init__(
-            [{"params": others}, {"params": hidden}], lr, (momentum, 0.999), weight_decay=weight_decay, foreach=True
+            [{"params": others}, {"params": hidden}], lr, (momentum, 0.999), weight_decay=weight_decay, fused=True
         )
+        # Only the fused part would skip a step whose scaled gradient overflowed.
+        self._step_supports_amp_scaling = False
         self._orthogonalise = EachReplayed(orthogonalised)
 
     @torch.no_grad()
