@@ -36,6 +36,7 @@ def test_scoring_a_large_test_set_does_not_starve_the_training(slow_steps):
 
 def test_a_race_too_short_for_all_has_two_finalists_and_resumes_and_repeats(slow_steps, monkeypatch):
     data, settings = toy("dense", 24)[0], {"budget": 8000, "workers": 1, "quiet": True, "device": "cpu"}
+    settings["backbone.width"] = 4
     run = nasx.run(data, out="whole", **settings)
     assert [{name.split()[0] for name in names} for names in run.record.rounds] == [{"backbone", "derived"}]
     assert weights(nasx.run(data, config=run.path / "config.yaml", quiet=True)) == weights(run)

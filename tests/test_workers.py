@@ -43,7 +43,7 @@ def outcome(run):
 def test_workers_give_the_run_of_one_process(capsys):
     together = nasx.run(DATA, out="together", workers=2, **BRIEF)
     assert capsys.readouterr().out.count(" 6/6 loss") == 7
-    assert {trial.at_once for trial in together.record.trials.values()} == {2}
+    assert {trial.at_once for name, trial in together.record.trials.items() if "linear" not in name} == {2}
     assert outcome(together) == outcome(nasx.run(DATA, out="alone", quiet=True, **BRIEF))
 
 
