@@ -11,19 +11,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import torch
 
 from nasx.core.errors import NasxError
 
-Method = TypeVar("Method", bound=Callable[..., None])
 Jobs = Mapping[str, Callable[[], Any]]
 _LOST = "A worker process was killed, perhaps for lack of memory. The same command resumes, and workers=1 needs less."
 _parent: Connection | None = None
 
 
-def in_the_parent(method: Method) -> Method:
+def in_the_parent[Method: Callable[..., None]](method: Method) -> Method:
     """A worker that calls this method of the `host` has the parent call it instead, and waits for that."""
 
     @functools.wraps(method)

@@ -2,17 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
 import torch
 
 from nasx.core.errors import NasxError
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def first_order(backward: Callable[P, T]) -> Callable[P, T]:
+def first_order[**P, T](backward: Callable[P, T]) -> Callable[P, T]:
     """torch's once_differentiable can hand back a constant, so that a penalty on a gradient silently does nothing."""
 
     @functools.wraps(backward)

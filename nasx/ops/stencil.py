@@ -10,12 +10,9 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import ParamSpec, TypeVar
 
 import torch
 
-P = ParamSpec("P")
-T = TypeVar("T")
 _IN_USE: list[list[object]] = []
 
 
@@ -54,7 +51,7 @@ class Axis:
 Stencil = tuple[Axis, ...]
 
 
-def constant(function: Callable[P, T]) -> Callable[P, T]:
+def constant[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Cache tensors that depend only on shapes. They must stay usable in autograd whoever asks first."""
     cached = functools.lru_cache(maxsize=512)(torch.inference_mode(False)(function))
 

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 import optuna
 from pydantic import Field, NonNegativeInt, model_validator
@@ -14,7 +14,6 @@ from nasx.training.settings import Length, Recipe
 
 Knob = Literal["lr", "dropout", "weight_decay", "momentum", "architecture_lr"]
 Candidate = dict[str, float]
-R = TypeVar("R", bound=Recipe)
 
 
 class TuneSettings(Length):
@@ -44,7 +43,7 @@ class TuneSettings(Length):
         return len(self.grid()[: self.trials]) if self.sampler == "grid" else self.trials or 0
 
 
-def applied(candidate: Candidate, recipe: R, backbone: Backbone) -> tuple[R, Backbone]:
+def applied[R: Recipe](candidate: Candidate, recipe: R, backbone: Backbone) -> tuple[R, Backbone]:
     changes = {knob: value for knob, value in candidate.items() if knob in type(recipe.optimizer).model_fields}
     optimizer = recipe.optimizer.parse(recipe.optimizer.model_dump() | changes, "tune.values.")
     dropout = {"dropout": candidate.get("dropout", backbone.dropout)}

@@ -112,7 +112,8 @@ def decide(task: Task, values: np.ndarray) -> np.ndarray:
     """A Predictor's outputs as predictions that look like the user's y."""
     if not task.labels:
         return values if task.targets == "continuous" else (values > 0.5).astype(np.int64)
-    return np.array(task.labels)[values.argmax(task.class_axis, keepdims=task.target_channels != "none")]
+    labels = np.array(task.labels)[values.argmax(task.class_axis)]
+    return labels if task.target_channels == "none" else np.expand_dims(labels, task.class_axis)
 
 
 def _register(module: nn.Module, scale: Scale, dims: int) -> None:

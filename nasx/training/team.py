@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from nasx.core.errors import NasxError
 
-T = TypeVar("T")
 # One process may be alone in a long tuning trial while the others wait.
 _PATIENCE = timedelta(days=7)
 
@@ -39,13 +38,13 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def gathered(self, value: T) -> list[T]:
+    def gathered[T](self, value: T) -> list[T]:
         values: list[Any] = [value] * self.size
         if self.size > 1:
             dist.all_gather_object(values, value)
         return values
 
-    def from_leader(self, action: Callable[[], T]) -> T:
+    def from_leader[T](self, action: Callable[[], T]) -> T:
         """Only the leader acts. Everybody gets its result, or its refusal."""
         if self.size == 1:
             return action()

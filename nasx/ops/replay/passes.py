@@ -3,7 +3,7 @@
 import functools
 import weakref
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,12 +13,11 @@ from nasx.ops.first_order import first_order
 from nasx.ops.replay.recording import Recording, arithmetic, eager, may_record, rehearsed
 from nasx.ops.replay.snapshot import Snapshot
 
-Forward = TypeVar("Forward", bound=Callable[..., Any])
 _MOST_SHAPES = 16
 _REPLAYS: weakref.WeakKeyDictionary[nn.Module, "_Replays"] = weakref.WeakKeyDictionary()
 
 
-def replayed(forward: Forward) -> Forward:
+def replayed[Forward: Callable[..., Any]](forward: Forward) -> Forward:
     """For a `forward` of one tensor. On a GPU, it is recorded once a shape that has been trained on comes again."""
 
     @functools.wraps(forward)

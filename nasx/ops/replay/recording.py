@@ -7,19 +7,18 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from nasx.ops.stencil import constants_in_use
 
-T = TypeVar("T")
 _THREAD = threading.local()
 _SIZES: weakref.WeakKeyDictionary["Recording[Any]", int] = weakref.WeakKeyDictionary()
 
 
-class Recording(Generic[T]):
+class Recording[T]:
     """Recording runs nothing. Each replay reads the memory that `function` would have, and overwrites its result.
 
     The function must have run before, as libraries cannot set themselves up in a recording. The caller keeps its
