@@ -9,7 +9,9 @@ import torch
 import nasx
 from nasx.core.settings import presets
 from nasx.datasets.catalog import TASKS
+from nasx.ops import choosing
 from nasx.pipeline.config import STAGES
+from nasx.pipeline.steward import Steward
 from nasx.reproduction.jobs import Job, Order, chosen_jobs, jobs_of
 from nasx.reproduction.profiles import suboptimalities
 from nasx.reproduction.table import Table
@@ -18,12 +20,21 @@ TABLES = [Table.named(name) for name in presets("configs/tables")]
 ONE_SEED = Order(out="out", seeds=1)
 
 
+@pytest.fixture(autouse=True)
+def no_timing(monkeypatch):
+    """At the benchmarks' shapes, it would take longer than the few steps that are trained."""
+    monkeypatch.setattr(choosing, "_fastest", lambda work, rivals, last: rivals[0])
+    monkeypatch.setattr(Steward, "_pace", lambda *_: 1)
+
+
 def briefly(job, folder):
-    """The job's own config with one small step in each stage, on a narrow network."""
+    """The job's own config with one small step in each stage, on a narrow network with short dilations."""
     config = Job(ONE_SEED, job.task, job.method, 0, job.settings).config()
     values = config.changed(**{s: getattr(config, s).changed(epochs=None) for s in STAGES}).as_data()
     small = {"widen": 1, "depth": 10, "width": 4, "cells": 3, "channels": 8, "blocks": 2}
     values["backbone"] |= {key: value for key, value in small.items() if key in values["backbone"]}
+    if config.space.kind == "dash" and config.space.given is None:
+        values["space"]["dilations"] = [1, 3]
     if "convnext" in job.method:
         values["backbone"]["arguments"] = {"depths": [1, 1, 1, 1], "dims": [8, 8, 8, 8]}
     searches = config.search.retrain and config.space.given is None

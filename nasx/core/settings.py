@@ -70,7 +70,7 @@ def read_preset(folder: Folder, name: str | Path) -> dict[str, Any]:
     if not path.is_file():
         raise NasxError(f"{name} is neither a file nor one of nasx's {folder}. {suggest(str(name), shipped)}")
     try:
-        values = yaml.safe_load(path.read_bytes())
+        values = yaml.load(path.read_bytes(), yaml.CSafeLoader)
     except yaml.YAMLError as error:
         raise NasxError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(values, dict | None):
