@@ -1,5 +1,7 @@
 """Validated settings, and the YAML files that hold them."""
 
+import copy
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
@@ -10,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from nasx.core.errors import NasxError, suggest
 
 Folder = Literal["configs", "configs/tasks", "configs/tables", "search_spaces"]
+# A table reads the same few files for every one of its cells.
+_parsed = functools.lru_cache(yaml.safe_load)
 
 
 class Settings(BaseModel):
@@ -70,7 +74,7 @@ def read_preset(folder: Folder, name: str | Path) -> dict[str, Any]:
     if not path.is_file():
         raise NasxError(f"{name} is neither a file nor one of nasx's {folder}. {suggest(str(name), shipped)}")
     try:
-        values = yaml.load(path.read_bytes(), yaml.CSafeLoader)
+        values = copy.deepcopy(_parsed(path.read_bytes()))
     except yaml.YAMLError as error:
         raise NasxError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(values, dict | None):
