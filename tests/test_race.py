@@ -132,7 +132,7 @@ def test_a_space_restricts_the_race(space, finalists):
 def test_any_winner_exports(finalist, name):
     loud = np.random.default_rng(0).standard_normal((16, 1, 5000)) * np.geomspace(1e-3, 1, 16)[:, None, None]
     x, y = (loud, np.arange(16) % 2) if name == "long" else toy(name, 24)[0]
-    run = raced((x, y), race={"finalists": [finalist]}, backbone={"stages": 2})
+    run = raced((x, y), race={"finalists": [finalist]})
     assert ("search" in run.record.steps) == (finalist == "folded") and run.task.by_sample == (name == "long")
     assert "nn.Conv" in assert_exports_match(run, x[:3])
 

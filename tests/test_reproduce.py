@@ -28,13 +28,11 @@ def no_timing(monkeypatch):
 
 
 def briefly(job, folder):
-    """The job's own config with one small step in each stage, on a narrow network with short dilations."""
+    """The job's own config with one small step in each stage, on a narrow network."""
     config = Job(ONE_SEED, job.task, job.method, 0, job.settings).config()
     values = config.changed(**{s: getattr(config, s).changed(epochs=None) for s in STAGES}).as_data()
     small = {"widen": 1, "depth": 10, "width": 4, "cells": 3, "channels": 8, "blocks": 2}
     values["backbone"] |= {key: value for key, value in small.items() if key in values["backbone"]}
-    if config.space.kind == "dash" and config.space.given is None:
-        values["space"]["dilations"] = [1, 3]
     if "convnext" in job.method:
         values["backbone"]["arguments"] = {"depths": [1, 1, 1, 1], "dims": [8, 8, 8, 8]}
     searches = config.search.retrain and config.space.given is None

@@ -131,7 +131,7 @@ def test_search_finds_the_only_dilation_that_reaches_a_planted_lag(seed, lag, di
     assert run.scores["validation"]["relative_l2"] < 0.1
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_found_network_sees_what_the_backbone_cannot(seed):
     settings = {
         "search.steps": 40,

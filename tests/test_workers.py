@@ -43,7 +43,8 @@ def outcome(run):
 def test_workers_give_the_run_of_one_process(capsys):
     together = nasx.run(DATA, out="together", workers=2, **BRIEF)
     assert capsys.readouterr().out.count(" 6/6 loss") == 7
-    assert {trial.at_once for name, trial in together.record.trials.items() if "linear" not in name} == {2}
+    at_once = {("linear" in name, trial.at_once) for name, trial in together.record.trials.items()}
+    assert at_once == {(False, 2), (True, 1)}
     assert outcome(together) == outcome(nasx.run(DATA, out="alone", quiet=True, **BRIEF))
 
 
